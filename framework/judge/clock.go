@@ -1,0 +1,260 @@
+package judge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+const (
+	// A state must last this long to count. Invariants go on being checked
+	// through later steps, so only the last step needs the longer look.
+	hold      = timeline.Second / 2
+	finalHold = 2 * timeline.Second
+	// remedyDeadline is the controller's time to react to an operator's intervention.
+	remedyDeadline = 5 * timeline.Second
+	// slowCanary is the reaction time from which a controller counts as backlogged.
+	slowCanary = 2 * timeline.Second
+)
+
+// Progress is where the current expectation stands.
+type Progress int
+
+// The states of an expectation.
+const (
+	// Waiting means that neither the expectation nor a deadline has been reached.
+	Waiting Progress = iota
+	// NeedsCanary means that the judge cannot go on without proof that the controller is alive.
+	NeedsCanary
+	// Met means that the expectation has held.
+	Met
+	// Over means that the case cannot go on.
+	Over
+)
+
+// wait is one expectation and its two clocks.
+type wait struct {
+	expect  scenario.Expectation
+	removes []string
+	state   Progress
+	began   timeline.Time
+	// reached is when the expectation began to hold, and held for how long it has.
+	reached, held, hold   timeline.Time
+	controller, deadline  timeline.Time
+	environment, patience timeline.Time
+	// expiry is the finding as of the moment the deadline ran out.
+	expiry *Finding
+	// alive says that a canary has answered during this wait.
+	alive bool
+}
+
+// Progress returns where the current expectation stands.
+func (j *Judge) Progress() Progress {
+	switch {
+	case j.remedied != nil:
+		return j.remedied.state
+	case j.decided() || j.looping:
+		return Over
+	case j.wait == nil:
+		return Met
+	case j.wait.state == Waiting && j.wait.expect == scenario.Settled && !j.wait.alive:
+		// Doing nothing is also what a hung controller does.
+		return NeedsCanary
+	}
+	return j.wait.state
+}
+
+func (j *Judge) beginWait(step *timeline.Step) {
+	s := j.latest()
+	w := &wait{
+		expect: step.Expect, removes: step.Removes, began: j.now, hold: hold,
+		deadline: j.rules.Deadline + j.backoff,
+		patience: j.rules.Patience + timeline.Time(s.Replicas*(s.MinReadySeconds+1))*timeline.Second,
+	}
+	switch {
+	case step.Expect == scenario.Settled:
+		w.hold = j.rules.Quiet
+	case step.Last:
+		w.hold = finalHold
+	case step.Expect == scenario.FaultVisible, step.Expect == scenario.Gone:
+		w.hold = 0
+	}
+	j.wait, j.waits = w, append(j.waits, w)
+}
+
+func (j *Judge) beginRemedy(remedy *timeline.Remedy) {
+	if j.stuck == nil || j.remedy != nil {
+		return
+	}
+	j.removed[remedy.UID] = true
+	j.remedy = remedy
+	j.remedied = &wait{
+		expect: j.wait.expect, removes: j.wait.removes, began: j.now, alive: true,
+		deadline: min(remedyDeadline, j.rules.Deadline), patience: j.wait.patience,
+	}
+	j.wait = j.remedied
+}
+
+// advance moves the clock. It stops wherever a pod becomes available, so the
+// outcome does not depend on how often the driver looked.
+func (j *Judge) advance(to timeline.Time) {
+	for j.now < to {
+		next := to
+		for _, p := range j.pods {
+			if at := p.availableAt(j.latest()); p.Serving() && at > j.now {
+				next = min(next, at)
+			}
+		}
+		span := next - j.now
+		if w := j.wait; w != nil && w.state == Waiting && (w == j.remedied || !j.decided()) {
+			span = j.charge(w, span)
+		}
+		if len(j.stalls) == 0 {
+			j.checkStatus(span)
+			j.calm += span
+		}
+		j.now += span
+	}
+}
+
+// charge puts up to span on the clock of whoever owes the next move. It returns
+// how much it took, which is less if the wait ended on the way.
+func (j *Judge) charge(w *wait, span timeline.Time) timeline.Time {
+	owed := j.environmentsMove()
+	holds := j.holds(w, owed)
+	if !holds {
+		w.held = 0
+	}
+	switch {
+	case holds && len(j.stalls) == 0:
+		if w.held == 0 {
+			w.reached = j.now
+		}
+		span = min(span, w.hold-w.held)
+		if w.held += span; w.held >= w.hold {
+			w.state = Met
+		} else if w.expect == scenario.Settled {
+			// Quiet that gets interrupted was the controller's time: a restless one must run out of it.
+			if w.controller += span; w.controller >= w.deadline+w.hold {
+				j.expire(w, span)
+			}
+		}
+	case owed != "":
+		span = min(span, w.patience-w.environment)
+		if w.environment += span; w.environment >= w.patience {
+			w.state = Over
+			j.invalid("The cluster, not the controller, owed the next move for %s while waiting for %q: %s.", w.environment, w.expect, owed)
+		}
+	default:
+		span = max(min(span, w.deadline-w.controller), 0)
+		if w.controller += span; w.controller >= w.deadline {
+			j.expire(w, span)
+		}
+	}
+	return span
+}
+
+func (j *Judge) expire(w *wait, after timeline.Time) {
+	w.state, w.expiry = NeedsCanary, j.diagnose(w)
+	w.expiry.At = j.now + after
+	if w == j.remedied {
+		w.state = Over
+	}
+}
+
+func (j *Judge) observeCanary(canary *timeline.Canary) {
+	w := j.wait
+	if w == nil || j.decided() {
+		return
+	}
+	w.alive = true
+	if w.state != NeedsCanary {
+		return
+	}
+	w.state = Over
+	if canary.Lag >= slowCanary && j.lastMove > w.expiry.At-3*canary.Lag {
+		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a fresh workload. "+
+			"It is too far behind to be judged: lower --parallel or raise --deadline.", canary.Lag)
+		return
+	}
+	j.stuck, j.caveat = w.expiry, canary.Caveat
+}
+
+// holds reports whether the expectation is true at this moment.
+func (j *Judge) holds(w *wait, environmentsMove string) bool {
+	s := j.latest()
+	switch w.expect {
+	case scenario.Converged:
+		return j.converged()
+	case scenario.FaultVisible:
+		return slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Live() && p.showed && p.Revision == s.Revision })
+	case scenario.Settled:
+		return w.alive && j.caughtUp() && (environmentsMove == "" || len(j.stalls) > 0)
+	case scenario.StatusDone:
+		return j.claimsDone()
+	case scenario.Gated:
+		return j.caughtUp() && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Live() && len(p.SchedulingGates) > 0 })
+	case scenario.QuotaBalanced:
+		return j.quotaUsed == float64(s.Replicas*j.rules.GroupSize)
+	case scenario.Gone:
+		return !slices.ContainsFunc(j.pods, func(p *pod) bool { return slices.Contains(w.removes, p.UID) })
+	}
+	return false
+}
+
+func (j *Judge) claimsDone() bool {
+	s := j.latest()
+	return s.accepted && j.workload.Done && j.workload.Generation >= s.generation
+}
+
+// environmentsMove says what the cluster has yet to do, or "" if the move is the controller's.
+func (j *Judge) environmentsMove() string {
+	if len(j.stalls) > 0 {
+		return slices.Min(slices.Collect(maps.Keys(j.stalls)))
+	}
+	for _, p := range j.pods {
+		if move := j.podAwaits(p); move != "" {
+			return fmt.Sprintf("%s %s (%s)", p.Name, move, p.condition())
+		}
+	}
+	if w := j.wait; w != nil && w.expect == scenario.Settled && !w.alive {
+		return "the canary has not answered"
+	}
+	return ""
+}
+
+func (j *Judge) podAwaits(p *pod) string {
+	switch {
+	case p.Deleting && p.Scheduled && !p.Terminal:
+		return "waits for its node to stop it"
+	case p.Deleting && len(p.Finalizers) == 0:
+		return "waits for its node to remove it"
+	case !p.Live(), len(p.SchedulingGates) > 0, j.faulty(p) && p.showed:
+		return ""
+	case !j.faulty(p) && !p.Scheduled && j.missingClaim(p) != "":
+		return ""
+	case !p.Scheduled:
+		return "waits for the scheduler"
+	case j.faulty(p):
+		return fmt.Sprintf("carries the fault %s and does not show it", p.Fault)
+	case len(p.ReadinessGates) > 0 && p.ContainersReady && !p.OldImage:
+		return ""
+	case !p.Serving():
+		return "waits for its node to make it Ready"
+	case !j.available(p, j.latest()):
+		return "waits out minReadySeconds"
+	}
+	return ""
+}
+
+func (j *Judge) missingClaim(p *pod) string {
+	for _, name := range p.Claims {
+		if _, exists := j.claims[name]; !exists {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,162 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// diagnose explains a wait whose deadline has run out.
+func (j *Judge) diagnose(w *wait) *Finding {
+	s := j.latest()
+	blocker, why := j.obstacleTo(w)
+	finding := &Finding{Rule: Deadline, Pod: blocker.name(), Message: why}
+	if w == j.remedied {
+		return finding
+	}
+	since := s.change
+	if w.expect == scenario.Gone {
+		since = "its deletion"
+	}
+	finding.Message = fmt.Sprintf("%s %s after %s", why, w.deadline, since)
+	switch {
+	case w.expect == scenario.Gone || !j.rules.ReportsGeneration:
+	case !j.caughtUp():
+		finding.Message += ", which the controller's status has not acknowledged"
+	case j.claimsDone() && w.expect == scenario.Converged:
+		finding.Message += ", though the controller's status calls the rollout complete"
+	default:
+		finding.Message += ", and the controller has seen " + s.change
+	}
+	finding.Message += "."
+	if blocker == nil && j.warning != nil {
+		finding.Message += " The last refusal was: " + j.warning.Message
+	}
+	return finding
+}
+
+func (j *Judge) obstacleTo(w *wait) (*pod, string) {
+	switch w.expect {
+	case scenario.QuotaBalanced:
+		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", j.quotaUsed, j.latest().Replicas*j.rules.GroupSize)
+	case scenario.StatusDone:
+		return nil, "The status does not call the rollout complete"
+	case scenario.Gated:
+		return nil, "No pod waits behind a scheduling gate"
+	case scenario.Settled:
+		return nil, "The controller has not come to rest"
+	}
+	return j.obstacle()
+}
+
+// obstacle names what most plainly stands between the pods and the latest spec.
+func (j *Judge) obstacle() (*pod, string) {
+	s := j.latest()
+	for _, describe := range []func(*pod) string{
+		func(p *pod) string {
+			return when(!p.Live() && len(p.Finalizers) > 0, "is %s and held by the finalizer %s", p.State, strings.Join(p.Finalizers, ", "))
+		},
+		func(p *pod) string {
+			return when(p.Terminal && !j.spent(p), "has ended (%s) and is not replaced", p.State)
+		},
+		func(p *pod) string {
+			return when(p.Live() && j.faulty(p) && !s.wants(&p.Pod), "is still on the broken revision (%s)", p.State)
+		},
+		func(p *pod) string {
+			return when(len(p.SchedulingGates) > 0, "is held by the scheduling gate %s", strings.Join(p.SchedulingGates, ", "))
+		},
+		func(p *pod) string {
+			return when(p.Live() && len(p.ReadinessGates) > 0, "is held by the readiness gate %s", strings.Join(p.ReadinessGates, ", "))
+		},
+		func(p *pod) string {
+			return when(!p.Scheduled && j.missingClaim(p) != "", "is Pending without its claim %s", j.missingClaim(p))
+		},
+		func(p *pod) string { return when(!j.belongs(p, s), "is one replica too many") },
+		func(p *pod) string {
+			return when(p.Live() && !j.available(p, s), "is %s", p.unavailability())
+		},
+	} {
+		for _, p := range j.pods {
+			if text := describe(p); text != "" {
+				return p, p.Name + " " + text
+			}
+		}
+	}
+	live, wanted := j.count(func(p *pod) bool { return p.Live() }), s.Replicas*j.rules.GroupSize
+	if i := slices.IndexFunc(j.pods, func(p *pod) bool { return p.Live() && !s.wants(&p.Pod) }); i >= 0 && live >= wanted {
+		return j.pods[i], fmt.Sprintf("%s is still on %s, not %s,", j.pods[i].Name, j.pods[i].Revision, s.Revision)
+	}
+	if live == wanted && j.wait != nil && j.wait.expect == scenario.FaultVisible {
+		return nil, "No pod has been given the faulty revision"
+	}
+	return nil, fmt.Sprintf("The workload has %d pods, not %d,", live, wanted)
+}
+
+func when(condition bool, format string, args ...any) string {
+	if !condition {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+// Remedy returns what an operator would try on a stuck rollout, or nil if no one pod is in the way.
+func (j *Judge) Remedy() *timeline.Remedy {
+	if j.stuck == nil {
+		return nil
+	}
+	p, _ := j.obstacleTo(j.wait)
+	if p == nil {
+		return nil
+	}
+	remedy := &timeline.Remedy{Pod: p.Name, UID: p.UID}
+	if !p.Live() {
+		remedy.Finalizers = p.Finalizers
+	}
+	return remedy
+}
+
+func (j *Judge) remedyResult() string {
+	if j.remedy == nil {
+		return ""
+	}
+	w, act := j.remedied, fmt.Sprintf("Deleting %s by hand", j.remedy.Pod)
+	if len(j.remedy.Finalizers) > 0 {
+		act = "Removing the finalizer by hand"
+	}
+	switch {
+	case w.state == Met && w.expect == scenario.Converged:
+		return fmt.Sprintf("%s finished the rollout in %s.", act, w.reached-w.began)
+	case w.state == Met:
+		return fmt.Sprintf("%s got it past this step in %s.", act, w.reached-w.began)
+	case w.expiry != nil:
+		return fmt.Sprintf("%s did not finish it: %s.", act, strings.TrimSuffix(w.expiry.Message, ","))
+	}
+	return act + " was tried, but its effect was not seen."
+}
+
+func (p *pod) name() string {
+	if p == nil {
+		return ""
+	}
+	return p.Name
+}
+
+func (p *pod) condition() string {
+	if p.Message == "" {
+		return p.State
+	}
+	return p.State + ": " + p.Message
+}
+
+func (p *pod) unavailability() string {
+	switch {
+	case p.Deleting:
+		return "terminating"
+	case p.Serving():
+		return "Ready for less than minReadySeconds"
+	}
+	return "down (" + p.State + ")"
+}

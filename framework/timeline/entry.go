@@ -1,0 +1,168 @@
+package timeline
+
+import "github.com/rollcall/rollcall/framework/scenario"
+
+// Entry is one thing that happened. At most one field besides At is set; an
+// entry with none says only that time has passed.
+type Entry struct {
+	At Time `json:"at"`
+
+	Step     *Step     `json:"step,omitempty"`
+	Accepted *Accepted `json:"accepted,omitempty"`
+	Remedy   *Remedy   `json:"remedy,omitempty"`
+
+	Workload *Workload `json:"workload,omitempty"`
+	Pod      *Pod      `json:"pod,omitempty"`
+	Claim    *Claim    `json:"claim,omitempty"`
+	Queue    *Queue    `json:"queue,omitempty"`
+	Event    *Event    `json:"event,omitempty"`
+
+	Stall  *Stall  `json:"stall,omitempty"`
+	Canary *Canary `json:"canary,omitempty"`
+	Abort  *Abort  `json:"abort,omitempty"`
+	// Finished says that every step has run, and that the programs were still healthy.
+	Finished bool `json:"finished,omitempty"`
+}
+
+// Step is the start of a scenario's step. It is recorded before the step
+// touches the cluster, so it precedes all of its effects.
+type Step struct {
+	Text string `json:"text"`
+	// Spec is the workload that the step asks for.
+	Spec   *Spec                `json:"spec,omitempty"`
+	Expect scenario.Expectation `json:"expect,omitempty"`
+	// Last marks the scenario's final step.
+	Last bool `json:"last,omitempty"`
+	// Removes holds the UIDs of the pods and claims that the step itself takes away.
+	Removes []string `json:"removes,omitempty"`
+	// Creates and Deletes name a plain object that the step creates or updates, or deletes.
+	Creates *scenario.ObjectName `json:"creates,omitempty"`
+	Deletes *scenario.ObjectName `json:"deletes,omitempty"`
+	// Quota is the queue's new quota, in pods.
+	Quota *int `json:"quota,omitempty"`
+}
+
+// Spec is the workload that the scenario wants.
+type Spec struct {
+	Revision        string `json:"revision"`
+	Replicas        int    `json:"replicas"`
+	MaxUnavailable  int    `json:"maxUnavailable"`
+	Partition       int    `json:"partition,omitempty"`
+	MinReadySeconds int    `json:"minReadySeconds,omitempty"`
+	StartOrdinal    int    `json:"startOrdinal,omitempty"`
+}
+
+// Accepted says that the API server has stored the latest Spec.
+type Accepted struct {
+	Generation int64 `json:"generation"`
+}
+
+// Remedy is an operator's intervention after the verdict.
+type Remedy struct {
+	Pod string `json:"pod"`
+	UID string `json:"uid"`
+	// Finalizers are removed from the pod. With none, the pod is deleted.
+	Finalizers []string `json:"finalizers,omitempty"`
+}
+
+// Workload is what the workload's own status says.
+type Workload struct {
+	Version            uint64 `json:"version,omitempty"`
+	Generation         int64  `json:"generation"`
+	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+	// Done says that the status calls the rollout of Generation complete.
+	Done bool `json:"done,omitempty"`
+}
+
+// Pod is one state of a pod.
+type Pod struct {
+	Name    string `json:"name"`
+	UID     string `json:"uid"`
+	Version uint64 `json:"version,omitempty"`
+	// Replica is shared by the pods of one replica.
+	Replica string `json:"replica"`
+	Ordinal int    `json:"ordinal,omitempty"`
+	// Revision is read from the pod's own spec.
+	Revision string `json:"revision"`
+	// State is what kubectl would show, and Message explains it.
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
+
+	Scheduled       bool `json:"scheduled,omitempty"`
+	ContainersReady bool `json:"containersReady,omitempty"`
+	Ready           bool `json:"ready,omitempty"`
+	// ReadySince is the Ready condition's lastTransitionTime.
+	ReadySince Time `json:"readySince,omitempty"`
+	// OldImage says that a container has yet to follow an image changed in place.
+	OldImage bool `json:"oldImage,omitempty"`
+	Terminal bool `json:"terminal,omitempty"`
+	Deleting bool `json:"deleting,omitempty"`
+	Gone     bool `json:"gone,omitempty"`
+
+	SchedulingGates []string `json:"schedulingGates,omitempty"`
+	// ReadinessGates lists the gates that are not met.
+	ReadinessGates []string `json:"readinessGates,omitempty"`
+	Finalizers     []string `json:"finalizers,omitempty"`
+	Claims         []string `json:"claims,omitempty"`
+
+	// Fault is the injected fault that this pod carries.
+	Fault scenario.Fault `json:"fault,omitempty"`
+	// Symptom says that the pod's status shows the fault.
+	Symptom bool `json:"symptom,omitempty"`
+	// SymptomEvent is the reason of the event that shows a fault which the status does not.
+	SymptomEvent string `json:"symptomEvent,omitempty"`
+	// Disruption is why the cluster itself is taking the pod away, as in a preemption.
+	Disruption string `json:"disruption,omitempty"`
+}
+
+// Live reports whether the pod exists, has not ended and is not being deleted.
+func (p *Pod) Live() bool { return !p.Gone && !p.Deleting && !p.Terminal }
+
+// Serving reports whether the pod is Ready and nothing has been done to end that.
+func (p *Pod) Serving() bool {
+	return p.Live() && p.Ready && !p.OldImage && len(p.ReadinessGates) == 0
+}
+
+// Claim is one state of a PersistentVolumeClaim.
+type Claim struct {
+	Name     string `json:"name"`
+	UID      string `json:"uid"`
+	Deleting bool   `json:"deleting,omitempty"`
+	Gone     bool   `json:"gone,omitempty"`
+}
+
+// Queue is how much of the case's quota is in use, in pods.
+type Queue struct {
+	Used float64 `json:"used"`
+}
+
+// Event is a Kubernetes event in the case's namespace.
+type Event struct {
+	Object  string `json:"object"`
+	UID     string `json:"uid,omitempty"`
+	Warning bool   `json:"warning,omitempty"`
+	Reason  string `json:"reason"`
+	Message string `json:"message,omitempty"`
+}
+
+// Stall starts or ends a span that no controller can be charged for, such as
+// one in which the API server is slow or a watch is down.
+type Stall struct {
+	Cause string `json:"cause"`
+	Over  bool   `json:"over,omitempty"`
+}
+
+// Canary says that the programs under test are healthy and have reacted to a fresh workload.
+type Canary struct {
+	// Lag is how long the reaction took.
+	Lag Time `json:"lag"`
+	// Caveat says what the canary could not show.
+	Caveat string `json:"caveat,omitempty"`
+}
+
+// Abort ends a case that cannot go on.
+type Abort struct {
+	// Unsupported blames the target's API. Otherwise the experiment is at fault.
+	Unsupported bool   `json:"unsupported,omitempty"`
+	Reason      string `json:"reason"`
+}

@@ -1,0 +1,118 @@
+// Package timeline records everything that a case did and saw, in order. A
+// timeline holds all that the judge needs, so a saved one can be judged again.
+package timeline
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+// Timeline is the record of one case.
+type Timeline struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Start      time.Time `json:"start"`
+	Rules      Rules     `json:"rules"`
+	Entries    []Entry   `json:"entries"`
+}
+
+// New returns an empty timeline that starts at start.
+func New(start time.Time, rules Rules) *Timeline {
+	return &Timeline{APIVersion: scenario.APIVersion, Kind: "Timeline", Start: start, Rules: rules}
+}
+
+// Load reads a saved timeline.
+func Load(path string) (*Timeline, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	t := &Timeline{}
+	if err := json.Unmarshal(data, t); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if t.APIVersion != scenario.APIVersion || t.Kind != "Timeline" {
+		return nil, fmt.Errorf("%s: not a %s Timeline", path, scenario.APIVersion)
+	}
+	return t, nil
+}
+
+// Encode returns the timeline as JSON with one entry to a line, which reads and greps well.
+func (t *Timeline) Encode() ([]byte, error) {
+	head := *t
+	head.Entries = []Entry{}
+	data, err := json.Marshal(head)
+	if err != nil {
+		return nil, err
+	}
+	data = data[:len(data)-len("]}")]
+	for i, entry := range t.Entries {
+		line, err := json.Marshal(entry)
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			data = append(data, ',')
+		}
+		data = append(append(data, '\n'), line...)
+	}
+	return append(data, "\n]}\n"...), nil
+}
+
+// Time is a span, or an offset from the timeline's start, in milliseconds. JSON holds it in seconds.
+type Time int64
+
+// Second is one second of Time.
+const Second Time = 1000
+
+// Span converts a duration.
+func Span(d time.Duration) Time { return Time(d.Milliseconds()) }
+
+// Seconds returns the time in seconds.
+func (t Time) Seconds() float64 { return float64(t) / float64(Second) }
+
+// String rounds to a tenth of a second.
+func (t Time) String() string { return fmt.Sprintf("%gs", math.Round(t.Seconds()*10)/10) }
+
+// MarshalJSON implements json.Marshaler.
+func (t Time) MarshalJSON() ([]byte, error) { return json.Marshal(t.Seconds()) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Time) UnmarshalJSON(data []byte) error {
+	var seconds float64
+	err := json.Unmarshal(data, &seconds)
+	*t = Time(math.Round(seconds * float64(Second)))
+	return err
+}
+
+// Rules are what a case is held to.
+type Rules struct {
+	// Deadline is the controller's time for each expectation.
+	Deadline Time `json:"deadline"`
+	// Patience is the environment's time for each expectation.
+	Patience Time `json:"patience"`
+	// Quiet is how long a settled controller has done nothing.
+	Quiet      Time                 `json:"quiet"`
+	Invariants []scenario.Invariant `json:"invariants"`
+	// Ordinals says that replicas are numbered.
+	Ordinals bool `json:"ordinals,omitempty"`
+	// GroupSize is the number of pods in one replica.
+	GroupSize int `json:"groupSize"`
+	// InPlace says that an update keeps the pod.
+	InPlace bool `json:"inPlace,omitempty"`
+	// Manual says that the controller replaces only pods that someone else deleted.
+	Manual bool `json:"manual,omitempty"`
+	// ReportsGeneration says that the status tells which spec the controller has seen.
+	ReportsGeneration bool `json:"reportsGeneration,omitempty"`
+}
+
+// Checks reports whether the invariant applies.
+func (r Rules) Checks(invariant scenario.Invariant) bool {
+	return slices.Contains(r.Invariants, invariant)
+}

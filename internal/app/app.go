@@ -1,0 +1,91 @@
+// Package app defines the application that test pods run: a shell script on a stock
+// busybox, steered by environment variables. The simulated node reads the same
+// variables, so both kinds of node react to the same causes.
+package app
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// The variables of the application's container.
+const (
+	RevisionVar = "ROLLCALL_REVISION"
+	BehaviorVar = "ROLLCALL_BEHAVIOR"
+	// OrdinalsVar limits the behaviour to pods whose names end in one of these numbers.
+	OrdinalsVar = "ROLLCALL_ORDINALS"
+)
+
+// Behavior is how the application misbehaves. The zero value is a sound one.
+type Behavior string
+
+// The behaviours.
+const (
+	Crash     Behavior = "crash"      // exits 1 at once
+	CrashLate Behavior = "crash-late" // exits 1 after CrashDelay
+	Deaf      Behavior = "deaf"       // runs, and never opens Port
+)
+
+const (
+	// Port is where a sound application listens.
+	Port = 8080
+	// CrashDelay is how long CrashLate runs.
+	CrashDelay = 2 * time.Second
+	// DeadRegistry refuses connections without a packet leaving the node.
+	DeadRegistry = "127.0.0.1:1"
+	// BadImage can never be pulled.
+	BadImage = DeadRegistry + "/app:nope"
+)
+
+// Script is the container's command. It exits at once on TERM and idles without polling.
+const Script = `trap 'exit 0' TERM
+me=${HOSTNAME##*-}
+case " ${ROLLCALL_ORDINALS:-$me} " in *" $me "*) ;; *) ROLLCALL_BEHAVIOR= ;; esac
+case $ROLLCALL_BEHAVIOR in
+crash) exit 1 ;;
+crash-late) sleep 2 & wait; exit 1 ;;
+deaf) sleep 2147483647 & ;;
+*) httpd -f -p 8080 & ;;
+esac
+wait`
+
+// Images returns the images that sound revisions take in turn.
+func Images() []string {
+	return []string{
+		"docker.io/library/busybox:1.35.0",
+		"docker.io/library/busybox:1.36.1",
+		"docker.io/library/busybox:1.37.0",
+	}
+}
+
+// Var returns the literal value of one of a container's variables.
+func Var(container *corev1.Container, key string) string {
+	for _, variable := range container.Env {
+		if variable.Name == key {
+			return variable.Value
+		}
+	}
+	return ""
+}
+
+// BehaviorOf returns what Script does in this container of the named pod.
+func BehaviorOf(pod string, container *corev1.Container) Behavior {
+	ordinals := strings.Fields(Var(container, OrdinalsVar))
+	if len(ordinals) > 0 && !slices.Contains(ordinals, pod[strings.LastIndex(pod, "-")+1:]) {
+		return ""
+	}
+	return Behavior(Var(container, BehaviorVar))
+}
+
+// FullImageName spells an image the way a container runtime reports it.
+func FullImageName(image string) string {
+	reference, err := name.ParseReference(image)
+	if err != nil {
+		return image
+	}
+	return strings.Replace(reference.Name(), name.DefaultRegistry, "docker.io", 1)
+}

@@ -1,0 +1,64 @@
+// Package atomicfile replaces files so that a failed write leaves the old ones whole.
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// File is a path and the content it should have.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Write replaces one file, creating its folder if need be.
+func Write(path string, data []byte) error {
+	return WriteAll(File{path, data})
+}
+
+// WriteAll replaces no file until the new content of every one is on disk.
+func WriteAll(files ...File) error {
+	staged := make([]string, 0, len(files))
+	defer func() {
+		for _, path := range staged {
+			_ = os.Remove(path)
+		}
+	}()
+	for _, file := range files {
+		path, err := stage(file)
+		if path != "" {
+			staged = append(staged, path)
+		}
+		if err != nil {
+			return fmt.Errorf("writing %s: %w", file.Path, err)
+		}
+	}
+	for i, file := range files {
+		if err := os.Rename(staged[i], file.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func stage(file File) (string, error) {
+	mode := os.FileMode(0o644)
+	if old, err := os.Stat(file.Path); err == nil {
+		if !old.Mode().IsRegular() {
+			return "", errors.New("it is not a regular file")
+		}
+		mode = old.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(file.Path), 0o755); err != nil {
+		return "", err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(file.Path), ".rollcall-*")
+	if err != nil {
+		return "", err
+	}
+	_, err = temp.Write(file.Data)
+	return temp.Name(), errors.Join(err, temp.Chmod(mode), temp.Close())
+}

@@ -1,0 +1,53 @@
+// Package names checks the names that users choose, and makes them safe for
+// folders, Kubernetes objects and shell commands.
+package names
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+const longest = 100
+
+// Validate accepts any short line of printable text.
+func Validate(name string) error {
+	switch {
+	case strings.TrimSpace(name) == "":
+		return errors.New("name is required")
+	case len(name) > longest:
+		return fmt.Errorf("name is longer than %d bytes", longest)
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return errors.New("name must be one line of printable text")
+	}
+	return nil
+}
+
+var unsafeInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Slug returns name as a DNS label of at most limit bytes. A name that had to
+// change ends in a short hash, so that two names do not share a slug.
+func Slug(name string, limit int) string {
+	slug := strings.Trim(unsafeInSlug.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	if slug == name && len(slug) <= limit {
+		return slug
+	}
+	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:6]
+	return strings.TrimLeft(slug[:min(len(slug), limit-len(hash)-1)]+"-"+hash, "-")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Command joins words into a line that a POSIX shell splits into the same words.
+func Command(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,60 @@
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Text returns the content of r as UTF-8 with Unix line ends and no byte-order mark.
+func Text(name string, r io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return nil, &Error{name, 0, err}
+	}
+	if len(text) > MaxBytes {
+		return nil, &Error{name, 0, fmt.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)}
+	}
+	if order, ok := utf16Order(text); ok {
+		if text, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(text); err != nil {
+			return nil, &Error{name, 0, err}
+		}
+	}
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	// Files joined with cat have a mark at the start of each part.
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
+
+	for offset := 0; offset < len(text); {
+		char, size := utf8.DecodeRune(text[offset:])
+		switch {
+		case char == utf8.RuneError && size == 1:
+			return nil, &Error{name, lineOf(text, offset), errors.New("the text is neither UTF-8 nor UTF-16; save it as UTF-8")}
+		case char < ' ' && char != '\n' && char != '\t':
+			return nil, &Error{name, lineOf(text, offset), fmt.Errorf("control character %U is not allowed; save the file as plain UTF-8", char)}
+		}
+		offset += size
+	}
+	return text, nil
+}
+
+// utf16Order recognises UTF-16 by its mark, or by the zero half of a leading ASCII character.
+func utf16Order(text []byte) (unicode.Endianness, bool) {
+	switch {
+	case len(text) < 2:
+	case text[0] == 0xff && text[1] == 0xfe, text[0] != 0 && text[1] == 0:
+		return unicode.LittleEndian, true
+	case text[0] == 0xfe && text[1] == 0xff, text[0] == 0 && text[1] != 0:
+		return unicode.BigEndian, true
+	}
+	return unicode.BigEndian, false
+}
+
+func lineOf(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:max(offset, 0)], []byte("\n"))
+}
