@@ -1,0 +1,71 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/suggest"
+)
+
+// KnownGap is a failure that a target is known to have. It decides the exit status, never the verdict.
+type KnownGap struct {
+	Scenario string `json:"scenario"`
+	// Mode limits the gap to one mode.
+	Mode scenario.Mode `json:"mode,omitempty"`
+	// Verdict is stuck or unsafe.
+	Verdict judge.Verdict `json:"verdict"`
+	Reason  string        `json:"reason,omitempty"`
+	Link    string        `json:"link,omitempty"`
+	// Kubernetes limits the gap to a range of versions, such as ">=1.35 <1.37".
+	Kubernetes string `json:"kubernetes,omitempty"`
+}
+
+// Gap returns the first known gap that applies to a case on the given version of Kubernetes, or nil.
+func (t *Target) Gap(scenarioName string, mode scenario.Mode, kubernetes string) *KnownGap {
+	for _, gap := range t.KnownGaps {
+		if gap.Scenario == scenarioName && (gap.Mode == "" || gap.Mode == mode) && gap.covers(kubernetes) {
+			return &gap
+		}
+	}
+	return nil
+}
+
+func (g KnownGap) covers(kubernetes string) bool {
+	if g.Kubernetes == "" {
+		return true
+	}
+	versions, rangeErr := semver.NewConstraint(g.Kubernetes)
+	version, err := semver.NewVersion(kubernetes)
+	// A vendor's suffix, as in v1.37.2-eks-1, does not make a release a pre-release.
+	return rangeErr == nil && err == nil && versions.Check(semver.New(version.Major(), version.Minor(), version.Patch(), "", ""))
+}
+
+// validate returns the first fault and the key that has it.
+func (g KnownGap) validate(modes []scenario.Mode, scenarios []string) (string, error) {
+	if g.Scenario == "" {
+		return "", errors.New("a known gap needs a scenario")
+	}
+	// A gap may name a scenario file that this run does not load, so only a near miss is refused.
+	if nearest, edits := suggest.Nearest(g.Scenario, scenarios); nearest != g.Scenario && len(scenarios) > 0 && edits <= 2 {
+		return "scenario", suggest.Unknown("scenario", g.Scenario, scenarios)
+	}
+	if g.Mode != "" {
+		if err := suggest.Check("mode", g.Mode, modes); err != nil {
+			return "mode", err
+		}
+	}
+	if err := suggest.Check("verdict", g.Verdict, []judge.Verdict{judge.Stuck, judge.Unsafe}); err != nil {
+		return "verdict", err
+	}
+	if g.Reason == "" && g.Link == "" {
+		return "", errors.New("a known gap needs a reason or a link")
+	}
+	if _, err := semver.NewConstraint(g.Kubernetes); err != nil && g.Kubernetes != "" {
+		return "kubernetes", fmt.Errorf("%q is not a range of versions such as \">=1.35 <1.37\"", g.Kubernetes)
+	}
+	return "", nil
+}

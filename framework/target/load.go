@@ -1,0 +1,217 @@
+package target
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/suggest"
+	"github.com/rollcall/rollcall/internal/yamlfile"
+)
+
+// Loader finds targets by name or by path.
+type Loader struct {
+	// Builtin holds one NAME.yaml for each built-in target.
+	Builtin fs.FS
+	// Scenarios are the names that a known gap's spelling is checked against.
+	Scenarios []string
+}
+
+// layer is one file of a chain of extends.
+type layer struct {
+	yamlfile.Document
+	// path is absolute, or empty for a built-in target.
+	path string
+}
+
+// Names lists the built-in targets.
+func (l Loader) Names() []string {
+	files, _ := fs.Glob(l.Builtin, "*.yaml")
+	for i, file := range files {
+		files[i] = strings.TrimSuffix(file, ".yaml")
+	}
+	slices.Sort(files)
+	return files
+}
+
+// Load returns the built-in target or the file that source names, with all that it inherits.
+func (l Loader) Load(source string) (*Target, error) {
+	chain, err := l.chain(source)
+	if err != nil {
+		return nil, err
+	}
+	t := &Target{}
+	for _, file := range slices.Backward(chain) {
+		if t, err = file.over(t); err != nil {
+			return nil, err
+		}
+	}
+	if chain[0].path != "" {
+		t.File = source
+	}
+	if path, err := t.validate(l.Scenarios, chain[0].Has("knownGaps")); err != nil {
+		// The fault is shown in the nearest file that the user can change.
+		at := max(slices.IndexFunc(chain, func(file layer) bool { return file.path != "" && file.Has(path) }), 0)
+		return nil, chain[at].Errorf(path, "%w", err)
+	}
+	return t, nil
+}
+
+// chain returns the target's file, followed by those that it extends.
+func (l Loader) chain(source string) ([]layer, error) {
+	first, err := l.open(source, "")
+	if err != nil {
+		return nil, err
+	}
+	chain := []layer{first}
+	for last := first; last.String("extends") != ""; last = chain[len(chain)-1] {
+		next, err := l.open(last.String("extends"), filepath.Dir(last.File))
+		if _, located := errors.AsType[*yamlfile.Error](err); located {
+			return nil, err
+		} else if err != nil {
+			return nil, last.Errorf("extends", "%w", err)
+		}
+		if next.path != "" && slices.ContainsFunc(chain, func(file layer) bool { return file.path == next.path }) {
+			return nil, last.Errorf("extends", "extends goes round in a circle through %s", next.File)
+		}
+		chain = append(chain, next)
+	}
+	return chain, nil
+}
+
+func (l Loader) open(source, dir string) (layer, error) {
+	var file layer
+	var documents []yamlfile.Document
+	data, err := fs.ReadFile(l.Builtin, source+".yaml")
+	if err == nil {
+		documents, err = yamlfile.Read(source, bytes.NewReader(data))
+	} else {
+		path := resolve(dir, source)
+		if _, err := os.Stat(path); err != nil && !LooksLikeFile(source) {
+			return layer{}, suggest.Unknown("target", source, l.Names())
+		}
+		if file.path, err = filepath.Abs(path); err == nil {
+			source = path
+			documents, err = yamlfile.ReadFile(path)
+		}
+	}
+	if err == nil {
+		file.Document, err = yamlfile.One(source, documents)
+	}
+	if err == nil && cmp.Or(file.String("kind"), "Target") != "Target" {
+		err = file.Require(scenario.APIVersion, "Target")
+	}
+	return file, err
+}
+
+// LooksLikeFile tells a path from a name on the command line.
+func LooksLikeFile(source string) bool {
+	return strings.Contains(source, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(source))
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) || dir == "" {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// over returns the file merged over its parent, as a JSON merge patch is.
+func (file layer) over(parent *Target) (*Target, error) {
+	own, merged := &Target{}, &Target{}
+	if err := cmp.Or(file.Decode(own), file.Require(scenario.APIVersion, "Target")); err != nil {
+		return nil, err
+	}
+	if own.Controller.Runs() && parent.Controller != nil {
+		inherited := parent.Controller
+		inherited.Command, inherited.Image, inherited.Builtin = nil, "", ""
+		// Another build of the same controller still needs the module for its manifests.
+		if own.Controller.Module == "" {
+			inherited.pinModule()
+		}
+	}
+	patch, err := file.JSON(own)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(parent)
+	if err == nil {
+		data, err = jsonpatch.MergePatch(data, patch)
+	}
+	if err == nil {
+		err = kjson.Unmarshal(data, merged)
+	}
+	if err != nil {
+		return nil, file.Errorf("", "merging with %s: %w", parent.Name, err)
+	}
+
+	merged.Name, merged.Description = own.Name, own.Description
+	if own.Workload.Status.Done != nil {
+		merged.Workload.Status.Done = own.Workload.Status.Done
+	}
+	if own.Modes != nil {
+		merged.Modes = own.Modes
+		for name, mode := range own.Modes {
+			if mode.Set == nil && mode.Like == "" && !mode.InPlace {
+				merged.Modes[name] = parent.Modes[name]
+			}
+		}
+	}
+	if merged.Controller != nil && parent.Controller != nil {
+		merged.Controller.Dir = parent.Controller.Dir
+	}
+	if own.Controller != nil && file.path != "" {
+		merged.Controller.anchor(own.Controller, filepath.Dir(file.path))
+	}
+	return merged, nil
+}
+
+// pinModule drops the module as the source of the program, and keeps it as the source of manifests.
+func (c *Controller) pinModule() {
+	for i, manifest := range c.Manifests {
+		if rest, inModule := strings.CutPrefix(manifest, ModuleRoot); inModule && c.Module != "" {
+			c.Manifests[i] = fmt.Sprintf("%s%s}%s", pinnedRoot, c.Module, rest)
+		}
+	}
+	c.Module, c.Package = "", ""
+}
+
+// pinnedRoot starts a manifest's path within any module, as in ${MODULE:example.com/operator@v1.2.3}/config.
+const pinnedRoot = "${MODULE:"
+
+// InModule splits a manifest's path into a module and a path within it. The module is empty for a local path.
+func (c *Controller) InModule(manifest string) (module, path string) {
+	if rest, found := strings.CutPrefix(manifest, ModuleRoot); found {
+		return c.Module, rest
+	}
+	if rest, found := strings.CutPrefix(manifest, pinnedRoot); found {
+		module, path, _ = strings.Cut(rest, "}")
+		return module, path
+	}
+	return "", manifest
+}
+
+// anchor makes the paths that a file has set independent of the working folder.
+func (c *Controller) anchor(own *Controller, dir string) {
+	if len(own.Command) > 0 {
+		if c.Dir = dir; strings.Contains(c.Command[0], "/") {
+			c.Command[0] = resolve(dir, c.Command[0])
+		}
+	}
+	for i, manifest := range own.Manifests {
+		if !strings.HasPrefix(manifest, "${MODULE") {
+			c.Manifests[i] = resolve(dir, manifest)
+		}
+	}
+}

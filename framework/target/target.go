@@ -1,0 +1,130 @@
+// Package target reads target files: a controller under test, how to install
+// it, what its workload looks like, and what it is known to get wrong.
+package target
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/fieldpath"
+)
+
+// Target is a controller under test.
+type Target struct {
+	APIVersion  string `json:"apiVersion"`
+	Kind        string `json:"kind"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Extends is a built-in target or a file, from which all that this one leaves out is inherited.
+	Extends string `json:"extends,omitempty"`
+	// FeatureGates are set on the control plane.
+	FeatureGates map[string]bool `json:"featureGates,omitempty"`
+	// Controller is what to install. Without it, the cluster already has the controller.
+	Controller *Controller `json:"controller,omitempty"`
+	Workload   Workload    `json:"workload,omitzero"`
+	// Modes lists the ways in which the workload updates. An empty entry inherits its definition.
+	Modes map[scenario.Mode]Mode `json:"modes,omitempty"`
+	// Queue makes every workload wait for quota.
+	Queue *Queue `json:"queue,omitempty"`
+	// Quiet is how long the controller must do nothing to count as settled. It defaults to 5s.
+	Quiet     *metav1.Duration `json:"quiet,omitempty"`
+	KnownGaps []KnownGap       `json:"knownGaps,omitempty"`
+
+	// File is where a user's target came from. It is empty for a built-in one.
+	File string `json:"-"`
+}
+
+// Path names a field of an object, as in spec.groups[0].replicas.
+type Path = fieldpath.Path
+
+// Workload describes the API that the controller serves.
+type Workload struct {
+	// Object is a sample, which each case starts from.
+	Object scenario.Object `json:"object,omitempty"`
+	Paths  Paths           `json:"paths,omitzero"`
+	Status Status          `json:"status,omitzero"`
+	Pods   Pods            `json:"pods,omitzero"`
+	// Images are sound images of the sample's own application, to use in place of Rollcall's.
+	Images []string `json:"images,omitempty"`
+	// Objects are created in the case's namespace before the workload.
+	Objects []scenario.Object `json:"objects,omitempty"`
+}
+
+// Paths say where the sample keeps what scenarios change. A scenario that needs a missing one is unsupported.
+type Paths struct {
+	Replicas Path `json:"replicas,omitempty"`
+	// Templates are the pod templates. Every revision changes them all.
+	Templates []Path `json:"templates,omitempty"`
+	// Image stands in for Templates in an API that exposes no pod template.
+	Image           Path `json:"image,omitempty"`
+	MaxUnavailable  Path `json:"maxUnavailable,omitempty"`
+	Partition       Path `json:"partition,omitempty"`
+	MinReadySeconds Path `json:"minReadySeconds,omitempty"`
+	StartOrdinal    Path `json:"startOrdinal,omitempty"`
+	// Claims is the list of volume claim templates.
+	Claims Path `json:"claims,omitempty"`
+}
+
+// Status says how to read the workload's status. It never decides whether a rollout has converged.
+type Status struct {
+	ObservedGeneration Path `json:"observedGeneration,omitempty"`
+	// Done pairs up fields that are all equal when the status calls a rollout complete.
+	Done map[Path]Path `json:"done,omitempty"`
+}
+
+// Pods says how pods map to replicas.
+type Pods struct {
+	// Selector is a label selector that leaves out the namespace's other pods.
+	Selector string `json:"selector,omitempty"`
+	// Unnumbered says that replicas have no ordinals.
+	Unnumbered bool `json:"unnumbered,omitempty"`
+	// Size is the number of pods in one replica. It defaults to 1.
+	Size int `json:"size,omitempty"`
+	// ReplicaLabel names a pod's replica, in place of the pod's own name. The name ends in the ordinal.
+	ReplicaLabel string `json:"replicaLabel,omitempty"`
+}
+
+// Mode is one way in which the workload updates.
+type Mode struct {
+	// Set is merged into the sample to select the mode.
+	Set scenario.Object `json:"set,omitempty"`
+	// Like is the standard mode whose scenarios and promises a mode of the target's own shares.
+	Like scenario.Mode `json:"like,omitempty"`
+	// InPlace says that an update changes the image and keeps the pod.
+	InPlace bool `json:"inPlace,omitempty"`
+}
+
+// Queue describes the queue that each case gets for itself.
+type Queue struct {
+	// Objects make up the queue. ${NAMESPACE} in them stands for the case's namespace.
+	Objects []scenario.Object `json:"objects"`
+	Quota   Quota             `json:"quota"`
+}
+
+// Quota says where the queue keeps its CPU quota.
+type Quota struct {
+	// Kind picks one of the queue's objects.
+	Kind  string `json:"kind"`
+	Limit Path   `json:"limit"`
+	Used  Path   `json:"used"`
+}
+
+// ModeNames returns the target's modes, the standard ones first.
+func (t *Target) ModeNames() []scenario.Mode {
+	rank := func(mode scenario.Mode) uint { return uint(slices.Index(scenario.StandardModes(), mode)) }
+	return slices.SortedFunc(maps.Keys(t.Modes), func(a, b scenario.Mode) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
+	})
+}
+
+// Standard returns the standard mode whose promises mode makes.
+func (t *Target) Standard(mode scenario.Mode) scenario.Mode {
+	return cmp.Or(t.Modes[mode].Like, mode)
+}
+
+// Source returns what selects this target on the command line.
+func (t *Target) Source() string { return cmp.Or(t.File, t.Name) }

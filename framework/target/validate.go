@@ -1,0 +1,184 @@
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/names"
+	"github.com/rollcall/rollcall/internal/suggest"
+)
+
+var (
+	gateName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+	modeName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,29}$`)
+)
+
+// CheckGate reports whether name has the form of a feature gate's.
+func CheckGate(name string) error {
+	if !gateName.MatchString(name) {
+		return fmt.Errorf("%q is not the name of a feature gate", name)
+	}
+	return nil
+}
+
+// validate returns the first fault and the path of the key that has it.
+// Inherited gaps may name modes that this target has dropped.
+func (t *Target) validate(scenarios []string, ownGaps bool) (string, error) {
+	if err := names.Validate(t.Name); err != nil {
+		return "name", err
+	}
+	for _, gate := range slices.Sorted(maps.Keys(t.FeatureGates)) {
+		if err := CheckGate(gate); err != nil {
+			return "featureGates." + gate, err
+		}
+	}
+	if t.Controller != nil {
+		if key, err := t.Controller.validate(); err != nil {
+			return "controller." + key, err
+		}
+	}
+	if key, err := t.Workload.validate(); err != nil {
+		return "workload." + key, err
+	}
+	if key, err := t.validateModes(); err != nil {
+		return "modes." + key, err
+	}
+	if t.Queue != nil {
+		if key, err := t.Queue.validate(); err != nil {
+			return "queue." + key, err
+		}
+	}
+	if t.Quiet != nil && t.Quiet.Seconds() < 1 {
+		return "quiet", errors.New("quiet must be at least 1s")
+	}
+	for i, gap := range t.KnownGaps {
+		if key, err := gap.validate(t.ModeNames(), scenarios); err != nil && ownGaps {
+			return fmt.Sprintf("knownGaps.%d.%s", i, key), err
+		}
+	}
+	return "", nil
+}
+
+func (t *Target) validateModes() (string, error) {
+	if len(t.Modes) == 0 {
+		return "", fmt.Errorf("modes is required: list some of %s", suggest.Join(scenario.StandardModes()))
+	}
+	for _, name := range t.ModeNames() {
+		like := t.Modes[name].Like
+		switch {
+		case !modeName.MatchString(string(name)):
+			return string(name), errors.New("a mode's name is a few lower-case letters, digits and dashes")
+		case like != "":
+			if err := suggest.Check("mode", like, scenario.StandardModes()); err != nil {
+				return string(name) + ".like", err
+			}
+		case !slices.Contains(scenario.StandardModes(), name):
+			return string(name), fmt.Errorf("%w. A mode of your own needs `like`", suggest.Unknown("mode", name, scenario.StandardModes()))
+		}
+	}
+	return "", nil
+}
+
+func (w *Workload) validate() (string, error) {
+	switch {
+	case w.Object == nil:
+		return "object", errors.New("workload.object is required: give a sample of the workload, or extend a target that has one")
+	case w.Paths.Replicas == "":
+		return "paths", errors.New("workload.paths.replicas is required")
+	case len(w.Paths.Templates) == 0 == (w.Paths.Image == ""):
+		return "paths", errors.New("set either workload.paths.templates or, if the API has no pod template, workload.paths.image")
+	case w.Pods.Size < 0:
+		return "pods.size", errors.New("size cannot be negative")
+	case w.Pods.Size > 1 && w.Pods.ReplicaLabel == "":
+		return "pods.size", errors.New("a replica of several pods needs replicaLabel, the label that they share")
+	}
+	if err := checkObject(w.Object); err != nil {
+		return "object", err
+	}
+	for i, object := range w.Objects {
+		if err := checkObject(object); err != nil {
+			return fmt.Sprintf("objects.%d", i), err
+		}
+	}
+	if _, err := labels.Parse(w.Pods.Selector); err != nil {
+		return "pods.selector", err
+	}
+	for i, path := range w.Paths.Templates {
+		if err := checkTemplate(path, w.Object); err != nil {
+			return fmt.Sprintf("paths.templates.%d", i), err
+		}
+	}
+	for left, right := range w.Status.Done {
+		if err := errors.Join(left.Validate(), right.Validate()); err != nil {
+			return "status.done", err
+		}
+	}
+	p := w.Paths
+	return checkPaths(w.Object, map[string]Path{
+		"paths.replicas": p.Replicas, "paths.image": p.Image, "paths.maxUnavailable": p.MaxUnavailable, "paths.partition": p.Partition,
+		"paths.minReadySeconds": p.MinReadySeconds, "paths.startOrdinal": p.StartOrdinal, "paths.claims": p.Claims,
+		"status.observedGeneration": w.Status.ObservedGeneration,
+	})
+}
+
+func (q *Queue) validate() (string, error) {
+	for i, object := range q.Objects {
+		if err := checkObject(object); err != nil {
+			return fmt.Sprintf("objects.%d", i), err
+		}
+	}
+	holder := slices.IndexFunc(q.Objects, func(object scenario.Object) bool { return object.Name().Kind == q.Quota.Kind })
+	if holder < 0 {
+		return "quota.kind", errors.New("quota.kind must be the kind of one of the queue's objects")
+	}
+	if err := errors.Join(q.Quota.Limit.Validate(), q.Quota.Used.Validate()); err != nil {
+		return "quota", err
+	}
+	return checkPaths(q.Objects[holder], map[string]Path{"quota.limit": q.Quota.Limit})
+}
+
+func checkObject(object scenario.Object) error {
+	if name := object.Name(); name.Kind == "" || name.Name == "" || object.Unstructured().GetAPIVersion() == "" {
+		return errors.New("the object needs apiVersion, kind and metadata.name")
+	}
+	return nil
+}
+
+// checkPaths makes sure that each path that is set could be written to the sample.
+func checkPaths(sample scenario.Object, paths map[string]Path) (string, error) {
+	for _, key := range slices.Sorted(maps.Keys(paths)) {
+		if path := paths[key]; path != "" {
+			if err := path.Validate(); err != nil {
+				return key, err
+			}
+			if err := path.Set(sample.Unstructured().Object, nil); err != nil {
+				return key, err
+			}
+		}
+	}
+	return "", nil
+}
+
+func checkTemplate(path Path, sample scenario.Object) error {
+	if err := cmp.Or(path.Validate(), path.Set(sample.Unstructured().Object, nil)); err != nil {
+		return err
+	}
+	value := path.Get(sample)
+	template, isMapping := value.(map[string]any)
+	if value != nil && !isMapping {
+		return fmt.Errorf("%s is not a pod template in the sample", path)
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(template, &corev1.PodTemplateSpec{}, true); err != nil {
+		return fmt.Errorf("%s is not a pod template in the sample: %w", path, err)
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/app"
+)
+
+var trailingNumber = regexp.MustCompile(`(?:^|-)(\d+)$`)
+
+// Status reads what the workload says about itself.
+func (w *Workload) Status(object *unstructured.Unstructured) timeline.Workload {
+	paths := w.Target.Workload.Status
+	status := timeline.Workload{Version: version(object), Generation: object.GetGeneration()}
+	status.ObservedGeneration, _ = paths.ObservedGeneration.Get(object.Object).(int64)
+	status.Done = len(paths.Done) > 0 && (paths.ObservedGeneration == "" || status.ObservedGeneration >= status.Generation)
+	text := func(value any) string {
+		if value == nil {
+			return "0"
+		}
+		return fmt.Sprint(value)
+	}
+	for left, right := range paths.Done {
+		status.Done = status.Done && text(left.Get(object.Object)) == text(right.Get(object.Object))
+	}
+	return status
+}
+
+// Owns reports whether a pod of the case's namespace belongs to the workload.
+func (w *Workload) Owns(pod *corev1.Pod) bool { return w.selector.Matches(labels.Set(pod.Labels)) }
+
+// Pod reads a pod. origin is the timeline's start by the cluster's clock.
+func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) {
+	api := w.Target.Workload.Pods
+	container, r := w.identify(pod)
+	p := timeline.Pod{
+		Name: pod.Name, UID: string(pod.UID), Version: version(pod), Replica: pod.Name, Revision: r.ID(),
+		Scheduled: pod.Spec.NodeName != "", Deleting: pod.DeletionTimestamp != nil, Finalizers: pod.Finalizers,
+		Terminal:        pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		ContainersReady: condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue,
+		OldImage:        w.Target.Modes[w.Mode].InPlace && runsOldImage(pod, container),
+		Disruption:      disruption(pod),
+	}
+	p.State, p.Message = describe(pod)
+	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
+		p.Ready, p.ReadySince = true, timeline.Span(ready.LastTransitionTime.Sub(origin))
+	}
+	for _, gate := range pod.Spec.SchedulingGates {
+		p.SchedulingGates = append(p.SchedulingGates, gate.Name)
+	}
+	for _, gate := range pod.Spec.ReadinessGates {
+		if condition(pod, gate.ConditionType).Status != corev1.ConditionTrue {
+			p.ReadinessGates = append(p.ReadinessGates, string(gate.ConditionType))
+		}
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			p.Claims = append(p.Claims, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	if api.ReplicaLabel != "" {
+		p.Replica = pod.Labels[api.ReplicaLabel]
+	}
+	if !api.Unnumbered {
+		match := trailingNumber.FindStringSubmatch(p.Replica)
+		if match == nil {
+			return p, fmt.Errorf("the pod %s has no ordinal at the end of its replica's name, %q. "+
+				"Set workload.pods.unnumbered, replicaLabel or selector in the target", pod.Name, p.Replica)
+		}
+		p.Ordinal, _ = strconv.Atoi(match[1])
+	}
+	spared := len(r.Ordinals) > 0 && !slices.Contains(r.Ordinals, p.Ordinal) || r.Fault == scenario.Oversized && p.Scheduled
+	if r.Fault != "" && !spared {
+		p.Fault = r.Fault
+		p.Symptom, p.SymptomEvent = symptom(pod, r.Fault)
+	}
+	return p, nil
+}
+
+// identify finds the application's container, which an injected sidecar may have displaced, and its revision.
+func (w *Workload) identify(pod *corev1.Pod) (*corev1.Container, revision) {
+	for i := range pod.Spec.Containers {
+		container := &pod.Spec.Containers[i]
+		id := app.Var(container, app.RevisionVar)
+		for _, r := range w.revisions {
+			if id == r.ID() || w.imageOnly() && sameImage(container.Image, r.image) {
+				return container, r
+			}
+		}
+	}
+	first := &pod.Spec.Containers[0]
+	return first, revision{Revision: scenario.Revision{Name: first.Image}}
+}
+
+func sameImage(a, b string) bool { return a == b || app.FullImageName(a) == app.FullImageName(b) }
+
+func runsOldImage(pod *corev1.Pod, container *corev1.Container) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.Name == container.Name && !sameImage(status.Image, container.Image)
+	})
+}
+
+// symptom reports whether the pod's status shows the fault, or names the event that would.
+func symptom(pod *corev1.Pod, fault scenario.Fault) (shown bool, event string) {
+	waits := func(reasons ...string) func(corev1.ContainerStatus) bool {
+		return func(status corev1.ContainerStatus) bool {
+			return status.State.Waiting != nil && slices.Contains(reasons, status.State.Waiting.Reason)
+		}
+	}
+	crashed := func(status corev1.ContainerStatus) bool {
+		ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		return ended != nil && ended.ExitCode == 1
+	}
+	switch fault {
+	case scenario.BadImage:
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, waits("ErrImagePull", "ImagePullBackOff")), ""
+	case scenario.Unschedulable, scenario.Oversized, scenario.UnmatchedSelector, scenario.MissingClaim:
+		return condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable, ""
+	case scenario.MissingSecret, scenario.MissingConfigMap:
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, waits("CreateContainerConfigError")), ""
+	case scenario.Crashloop, scenario.CrashWithoutProbe:
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, crashed), ""
+	case scenario.FailingInit:
+		return slices.ContainsFunc(pod.Status.InitContainerStatuses, crashed), ""
+	case scenario.MissingSecretVolume:
+		return false, "FailedMount"
+	case scenario.FailingReadiness:
+		return false, "Unhealthy"
+	}
+	return false, ""
+}
+
+// describe returns a word for the pod's state, much as kubectl does, and the cluster's explanation of it.
+func describe(pod *corev1.Pod) (state, message string) {
+	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse && pod.Status.Phase == corev1.PodPending {
+		return scheduled.Reason, scheduled.Message
+	}
+	for _, status := range pod.Status.InitContainerStatuses {
+		if state, message := trouble(status); state != "" && state != "Completed" && state != "PodInitializing" {
+			return "Init:" + state, message
+		}
+	}
+	for _, status := range pod.Status.ContainerStatuses {
+		if state, message := trouble(status); state != "" {
+			return state, message
+		}
+	}
+	if pod.Status.Phase == corev1.PodRunning && condition(pod, corev1.PodReady).Status != corev1.ConditionTrue {
+		return "NotReady", ""
+	}
+	return cmp.Or(pod.Status.Reason, string(pod.Status.Phase), string(corev1.PodPending)), pod.Status.Message
+}
+
+func trouble(status corev1.ContainerStatus) (state, message string) {
+	switch {
+	case status.State.Waiting != nil:
+		return status.State.Waiting.Reason, status.State.Waiting.Message
+	case status.State.Terminated != nil:
+		return status.State.Terminated.Reason, status.State.Terminated.Message
+	}
+	return "", ""
+}
+
+// disruption leaves out evictions through the API, which are one way for a controller to roll.
+func disruption(pod *corev1.Pod) string {
+	if target := condition(pod, corev1.DisruptionTarget); target.Status == corev1.ConditionTrue && target.Reason != "EvictionByEvictionAPI" {
+		return target.Reason
+	}
+	if pod.Status.Phase == corev1.PodFailed {
+		return pod.Status.Reason
+	}
+	return ""
+}
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func version(object metav1.Object) uint64 {
+	number, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64)
+	return number
+}

@@ -1,0 +1,68 @@
+package workload
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// InitialQuota returns the quota, in pods, that the case's queue starts with:
+// the last one set before the first apply, or more than the case can use.
+func (w *Workload) InitialQuota() int {
+	quota := 100_000
+	for _, step := range w.Scenario.Steps {
+		if step.Apply != nil {
+			break
+		}
+		if step.SetQuota != nil {
+			quota = w.QuotaFor(*step.SetQuota)
+		}
+	}
+	return quota
+}
+
+// QuotaFor converts a scenario's quota, which takes a replica to be one pod.
+func (w *Workload) QuotaFor(replicas int) int { return replicas * w.groupSize() }
+
+// Prerequisites returns what must exist before the workload: the target's objects and the case's queue.
+func (w *Workload) Prerequisites() ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, object := range w.Target.Workload.Objects {
+		objects = append(objects, w.Plain(object))
+	}
+	if w.Target.Queue == nil {
+		return objects, nil
+	}
+	for _, sample := range w.Target.Queue.Objects {
+		object := w.Plain(sample)
+		if w.HoldsQuota(object) {
+			if err := w.SetQuota(object, w.InitialQuota()); err != nil {
+				return nil, err
+			}
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+// HoldsQuota reports whether object is the part of the queue that has the quota.
+func (w *Workload) HoldsQuota(object *unstructured.Unstructured) bool {
+	return w.Target.Queue != nil && object.GetKind() == w.Target.Queue.Quota.Kind
+}
+
+// SetQuota writes a quota, in pods, into the object that holds it.
+func (w *Workload) SetQuota(holder *unstructured.Unstructured, pods int) error {
+	return w.Target.Queue.Quota.Limit.Set(holder.Object, cpuOf(pods).String())
+}
+
+// Queue reads how much of the quota is in use.
+func (w *Workload) Queue(holder *unstructured.Unstructured) timeline.Queue {
+	used, err := resource.ParseQuantity(fmt.Sprint(w.Target.Queue.Quota.Used.Get(holder.Object)))
+	if err != nil {
+		return timeline.Queue{}
+	}
+	return timeline.Queue{Used: float64(used.MilliValue()) / milliCPUPerPod}
+}

@@ -1,0 +1,220 @@
+// Package workload translates between a scenario's words and one target's API:
+// it builds the objects that a case applies, and reads pods and status back.
+package workload
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/app"
+)
+
+// Options are what depends on the cluster.
+type Options struct {
+	// Images replace the stock busybox images.
+	Images []string
+	// StorageClass is set on claims. Without it, the cluster's default applies.
+	StorageClass string
+}
+
+// Workload is one scenario's workload, in one mode of one target.
+type Workload struct {
+	Target    *target.Target
+	Scenario  *scenario.Scenario
+	Mode      scenario.Mode
+	Namespace string
+
+	options   Options
+	revisions []revision
+	selector  labels.Selector
+}
+
+// New returns the workload of a case that will run in namespace.
+func New(t *target.Target, s *scenario.Scenario, mode scenario.Mode, namespace string, options Options) *Workload {
+	if len(options.Images) == 0 {
+		options.Images = app.Images()
+	}
+	w := &Workload{Target: t, Scenario: s, Mode: mode, Namespace: namespace, options: options, selector: labels.Everything()}
+	if selector, err := labels.Parse(t.Workload.Pods.Selector); err == nil {
+		w.selector = selector
+	}
+	w.assignImages()
+	return w
+}
+
+// setting is a number that a scenario can set, and where the API keeps it.
+type setting struct {
+	name          string
+	path          target.Path
+	value, preset any
+}
+
+func (w *Workload) settings(state scenario.State) []setting {
+	paths := w.Target.Workload.Paths
+	var budget any = state.MaxUnavailable.StrVal
+	if state.MaxUnavailable.Type == intstr.Int {
+		budget = int64(state.MaxUnavailable.IntVal)
+	}
+	settings := []setting{
+		{"replicas", paths.Replicas, int64(state.Replicas), nil},
+		{"minReadySeconds", paths.MinReadySeconds, int64(state.MinReadySeconds), int64(0)},
+		{"startOrdinal", paths.StartOrdinal, int64(state.StartOrdinal), int64(0)},
+	}
+	if w.Target.Standard(w.Mode).Rolls() {
+		settings = append(settings,
+			setting{"maxUnavailable", paths.MaxUnavailable, budget, int64(1)},
+			setting{"partition", paths.Partition, int64(state.Partition), int64(0)})
+	}
+	return settings
+}
+
+// Object returns the workload that state asks for.
+func (w *Workload) Object(state scenario.State) (*unstructured.Unstructured, error) {
+	object, err := w.sample()
+	if err != nil {
+		return nil, err
+	}
+	var faults []error
+	states := w.Scenario.States()
+	for i, setting := range w.settings(state) {
+		// An API's own default for the budget may not be 1. Zeros are written only to undo something.
+		needed := setting.name == "maxUnavailable" || slices.ContainsFunc(states, func(other scenario.State) bool {
+			return w.settings(other)[i].value != setting.preset
+		})
+		if setting.path != "" && (needed || setting.path.Get(object.Object) != nil) {
+			faults = append(faults, setting.path.Set(object.Object, setting.value))
+		}
+	}
+	paths, revision := w.Target.Workload.Paths, w.revision(state.Revision.ID())
+	addClaim := state.Storage && paths.Claims.Get(object.Object) == nil
+	if addClaim {
+		faults = append(faults, paths.Claims.Set(object.Object, []any{w.claimTemplate()}))
+	}
+	if paths.Image != "" {
+		faults = append(faults, paths.Image.Set(object.Object, revision.image))
+	}
+	for _, path := range paths.Templates {
+		faults = append(faults, editTemplate(object, path, func(pod *corev1.PodSpec) { w.fill(pod, revision, addClaim) }))
+	}
+	return object, errors.Join(faults...)
+}
+
+// sample returns the target's sample in this case's mode and namespace.
+func (w *Workload) sample() (*unstructured.Unstructured, error) {
+	data, err := json.Marshal(w.Target.Workload.Object)
+	if set := w.Target.Modes[w.Mode].Set; err == nil && set != nil {
+		var patch []byte
+		if patch, err = json.Marshal(set); err == nil {
+			data, err = jsonpatch.MergePatch(data, patch)
+		}
+	}
+	object := &unstructured.Unstructured{}
+	if err == nil {
+		err = object.UnmarshalJSON(data)
+	}
+	return w.Plain(object.Object), err
+}
+
+// Plain returns a copy of one of the target's or the scenario's objects, placed in the case's namespace.
+func (w *Workload) Plain(object scenario.Object) *unstructured.Unstructured {
+	placed := object.Unstructured()
+	substitute(placed.Object, strings.NewReplacer("${NAMESPACE}", w.Namespace))
+	placed.SetNamespace(w.Namespace)
+	const class target.Path = "spec.storageClassName"
+	if placed.GetKind() == "PersistentVolumeClaim" && w.options.StorageClass != "" && class.Get(placed.Object) == nil {
+		_ = class.Set(placed.Object, w.options.StorageClass)
+	}
+	return placed
+}
+
+func substitute(value any, replacer *strings.Replacer) any {
+	switch value := value.(type) {
+	case string:
+		return replacer.Replace(value)
+	case map[string]any:
+		for key := range value {
+			value[key] = substitute(value[key], replacer)
+		}
+	case []any:
+		for i := range value {
+			value[i] = substitute(value[i], replacer)
+		}
+	}
+	return value
+}
+
+func (w *Workload) claimTemplate() map[string]any {
+	spec := map[string]any{
+		"accessModes": []any{string(corev1.ReadWriteOnce)},
+		"resources":   map[string]any{"requests": map[string]any{"storage": "1Gi"}},
+	}
+	if w.options.StorageClass != "" {
+		spec["storageClassName"] = w.options.StorageClass
+	}
+	return map[string]any{"metadata": map[string]any{"name": claimName}, "spec": spec}
+}
+
+// Dropped says which value the API failed to keep, or returns "". A server
+// drops a field whose gate is off, and prunes one that a CRD lacks, without a word.
+func (w *Workload) Dropped(state scenario.State, stored *unstructured.Unstructured) string {
+	paths := w.Target.Workload.Paths
+	for _, setting := range w.settings(state) {
+		got := setting.path.Get(stored.Object)
+		if setting.path == "" || got == nil && (setting.value == setting.preset || setting.value == int64(0)) {
+			continue
+		}
+		if fmt.Sprint(got) != fmt.Sprint(setting.value) {
+			return dropped(string(setting.path), setting.value, got)
+		}
+	}
+	if state.Storage && paths.Claims.Get(stored.Object) == nil {
+		return dropped(string(paths.Claims), "a claim template", nil)
+	}
+	if image := w.revision(state.Revision.ID()).image; paths.Image != "" && paths.Image.Get(stored.Object) != image {
+		return dropped(string(paths.Image), image, paths.Image.Get(stored.Object))
+	}
+	for _, path := range paths.Templates {
+		if path.Get(stored.Object) == nil {
+			return dropped(string(path), "a pod template", nil)
+		}
+	}
+	return missingFrom(stored.Object, w.Target.Modes[w.Mode].Set, "")
+}
+
+func missingFrom(stored, wanted map[string]any, prefix string) string {
+	var faults []string
+	for key, value := range wanted {
+		switch value := value.(type) {
+		case map[string]any:
+			inner, _ := stored[key].(map[string]any)
+			faults = append(faults, missingFrom(inner, value, prefix+key+"."))
+		case string, int64, bool:
+			// An API may leave out a zero that it has kept.
+			isZero := value == "" || value == int64(0) || value == false
+			if stored[key] != value && (stored[key] != nil || !isZero) {
+				faults = append(faults, dropped(prefix+key, value, stored[key]))
+			}
+		}
+	}
+	slices.Sort(faults)
+	return cmp.Or(faults...)
+}
+
+func dropped(path string, wrote, got any) string {
+	if got == nil {
+		return fmt.Sprintf("The API dropped %s, which was set to %v.", path, wrote)
+	}
+	return fmt.Sprintf("The API changed %s from %v to %v.", path, wrote, got)
+}
