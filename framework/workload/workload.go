@@ -21,6 +21,8 @@ import (
 	"github.com/rollcall/rollcall/internal/app"
 )
 
+const namespaceVariable = "${NAMESPACE}"
+
 // Options are what depends on the cluster.
 type Options struct {
 	// Images replace the stock busybox images.
@@ -111,6 +113,24 @@ func (w *Workload) Object(state scenario.State) (*unstructured.Unstructured, err
 	return object, errors.Join(faults...)
 }
 
+// Name returns the name of the workload's object.
+func (w *Workload) Name() string {
+	return strings.ReplaceAll(w.Target.Workload.Object.Name().Name, namespaceVariable, w.Namespace)
+}
+
+// Patch returns the JSON merge patch that turns one of the workload's objects into another.
+func Patch(from, to *unstructured.Unstructured) ([]byte, error) {
+	before, err := from.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	after, err := to.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.CreateMergePatch(before, after)
+}
+
 // sample returns the target's sample in this case's mode and namespace.
 func (w *Workload) sample() (*unstructured.Unstructured, error) {
 	data, err := json.Marshal(w.Target.Workload.Object)
@@ -130,7 +150,7 @@ func (w *Workload) sample() (*unstructured.Unstructured, error) {
 // Plain returns a copy of one of the target's or the scenario's objects, placed in the case's namespace.
 func (w *Workload) Plain(object scenario.Object) *unstructured.Unstructured {
 	placed := object.Unstructured()
-	substitute(placed.Object, strings.NewReplacer("${NAMESPACE}", w.Namespace))
+	substitute(placed.Object, strings.NewReplacer(namespaceVariable, w.Namespace))
 	placed.SetNamespace(w.Namespace)
 	const class target.Path = "spec.storageClassName"
 	if placed.GetKind() == "PersistentVolumeClaim" && w.options.StorageClass != "" && class.Get(placed.Object) == nil {

@@ -1,0 +1,149 @@
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/framework/workload"
+)
+
+// request persists with one call on an object. An object that claims a
+// namespace but whose kind has none is refused, so a scenario stays inside its own.
+func (r *run) request(ctx context.Context, verb string, object *unstructured.Unstructured, call func(context.Context, dynamic.ResourceInterface) error) error {
+	mapping, err := r.mapping(ctx, object.GroupVersionKind())
+	if err != nil {
+		return err
+	}
+	doing := fmt.Sprintf("%s %s %s", verb, object.GetKind(), object.GetName())
+	if object.GetNamespace() != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return fmt.Errorf("%s: the kind is cluster-scoped, and a case touches only its own namespace", doing)
+	}
+	client := r.dynamic.Resource(mapping.Resource).Namespace(object.GetNamespace())
+	return r.persist(ctx, doing, func(ctx context.Context) error { return call(ctx, client) })
+}
+
+func (r *run) createObject(ctx context.Context, object *unstructured.Unstructured) (stored *unstructured.Unstructured, err error) {
+	err = r.request(ctx, "creating", object, func(ctx context.Context, client dynamic.ResourceInterface) (err error) {
+		// An earlier try may have got through though its answer did not.
+		if stored, err = client.Create(ctx, object, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+			stored, err = client.Get(ctx, object.GetName(), metav1.GetOptions{})
+		}
+		return err
+	})
+	return stored, err
+}
+
+func (r *run) patchObject(ctx context.Context, object *unstructured.Unstructured, patch []byte) (stored *unstructured.Unstructured, err error) {
+	err = r.request(ctx, "updating", object, func(ctx context.Context, client dynamic.ResourceInterface) (err error) {
+		stored, err = client.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+		return err
+	})
+	return stored, err
+}
+
+func (r *run) deleteObject(ctx context.Context, object *unstructured.Unstructured) error {
+	return r.request(ctx, "deleting", object, func(ctx context.Context, client dynamic.ResourceInterface) error {
+		return ignoreMissing(client.Delete(ctx, object.GetName(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	})
+}
+
+// apply sends only what has changed, so that what webhooks have added stays.
+func (r *run) apply(ctx context.Context, state scenario.State) error {
+	object, err := r.workload.Object(state)
+	if err != nil {
+		return err
+	}
+	var stored *unstructured.Unstructured
+	if r.applied == nil {
+		stored, err = r.createObject(ctx, object)
+	} else {
+		var patch []byte
+		if patch, err = workload.Patch(r.applied, object); err == nil {
+			stored, err = r.patchObject(ctx, object, patch)
+		}
+	}
+	if refused(err) {
+		return Unsupported("the API keeps refusing the change: %w", err)
+	} else if err != nil {
+		return err
+	}
+	r.applied = object
+	if dropped := r.workload.Dropped(state, stored); dropped != "" {
+		return Unsupported("%s", dropped)
+	}
+	r.add(timeline.Entry{Accepted: &timeline.Accepted{Generation: stored.GetGeneration()}})
+	return nil
+}
+
+func (r *run) setQuota(ctx context.Context, pods int) error {
+	return r.request(ctx, "updating", r.holder, func(ctx context.Context, client dynamic.ResourceInterface) error {
+		holder, err := client.Get(ctx, r.holder.GetName(), metav1.GetOptions{})
+		if err == nil {
+			err = r.workload.SetQuota(holder, pods)
+		}
+		if err == nil {
+			_, err = client.Update(ctx, holder, metav1.UpdateOptions{})
+		}
+		return err
+	})
+}
+
+func (r *run) writePlain(ctx context.Context, sample scenario.Object, update bool) (err error) {
+	object := r.workload.Plain(sample)
+	r.plain[sample.Name()] = object
+	if update {
+		var patch []byte
+		if patch, err = json.Marshal(object); err == nil {
+			_, err = r.patchObject(ctx, object, patch)
+		}
+	} else {
+		_, err = r.createObject(ctx, object)
+	}
+	if err == nil && object.GetKind() == "ResourceQuota" {
+		err = r.awaitQuota(ctx, object.GetName())
+	}
+	return err
+}
+
+// awaitQuota waits until a ResourceQuota is in force. Admission goes by its status.
+func (r *run) awaitQuota(ctx context.Context, name string) error {
+	err := r.persist(ctx, "waiting for the ResourceQuota "+name, func(ctx context.Context) error {
+		quota, err := r.core.CoreV1().ResourceQuotas(r.namespace).Get(ctx, name, metav1.GetOptions{})
+		if err == nil && (!equality.Semantic.DeepEqual(quota.Spec.Hard, quota.Status.Hard) || len(quota.Status.Used) == 0) {
+			return errTimeout
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// Nothing shows when admission's own cache has the status too.
+	return pause(ctx, 250*time.Millisecond)
+}
+
+func (r *run) deletePlain(ctx context.Context, name scenario.ObjectName) error {
+	object := r.plain[name]
+	if object == nil {
+		resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: name.Kind})
+		kind, err := r.mapper.KindFor(resource)
+		if err != nil {
+			return fmt.Errorf("deleting %s: %w", name, err)
+		}
+		object = r.workload.Plain(scenario.Object{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind})
+		object.SetName(name.Name)
+	}
+	return r.deleteObject(ctx, object)
+}

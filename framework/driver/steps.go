@@ -1,0 +1,194 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/framework/workload"
+)
+
+// step records a step and then performs it, so that the mark precedes all of its effects.
+func (r *run) step(ctx context.Context, step scenario.Step, state scenario.State, mark *timeline.Step) error {
+	act := func() error { return nil }
+	switch {
+	case step.Apply != nil:
+		mark.Spec = workload.Spec(state)
+		act = func() error { return r.apply(ctx, state) }
+	case step.Expect != "":
+		mark.Expect = step.Expect
+	case step.Ordinal() != nil:
+		return r.stepOnReplica(ctx, step, state, mark)
+	case step.Create != nil:
+		mark.Creates = new(step.Create.Name())
+		act = func() error { return r.writePlain(ctx, step.Create, false) }
+	case step.Update != nil:
+		mark.Creates = new(step.Update.Name())
+		act = func() error { return r.writePlain(ctx, step.Update, true) }
+	case step.Delete != nil:
+		mark.Deletes, mark.Removes = step.Delete, r.uidsOf(*step.Delete)
+		act = func() error { return r.deletePlain(ctx, *step.Delete) }
+	case step.SetQuota != nil:
+		mark.Quota = new(r.workload.QuotaFor(*step.SetQuota))
+		act = func() error { return r.setQuota(ctx, *mark.Quota) }
+	case step.DeleteWorkload:
+		mark.Spec, mark.Expect = workload.Spec(state), scenario.Converged
+		mark.Removes = r.uidsOf(scenario.ObjectName{})
+		act = func() error { return r.deleteObject(ctx, r.applied) }
+	case step.RestartController:
+		act = func() error { return r.restartController(ctx) }
+	}
+	r.add(timeline.Entry{Step: mark})
+	return act()
+}
+
+// uidsOf returns the UID of the named pod or claim, or of all of them for an empty name.
+func (r *run) uidsOf(name scenario.ObjectName) (uids []string) {
+	all := name == scenario.ObjectName{}
+	r.locked(func() {
+		for _, pod := range r.existing() {
+			if all || name == (scenario.ObjectName{Kind: "Pod", Name: pod.Name}) {
+				uids = append(uids, pod.UID)
+			}
+		}
+		for _, claim := range r.claims {
+			if all || name == (scenario.ObjectName{Kind: "PersistentVolumeClaim", Name: claim.Name}) {
+				uids = append(uids, claim.UID)
+			}
+		}
+	})
+	slices.Sort(uids)
+	return uids
+}
+
+func (r *run) stepOnReplica(ctx context.Context, step scenario.Step, state scenario.State, mark *timeline.Step) error {
+	var pods []timeline.Pod
+	err := r.await(ctx, r.timeline.Rules.Deadline, func() bool {
+		pods = r.replica(*step.Ordinal(), state)
+		return len(pods) > 0
+	})
+	if errors.Is(err, errTimeout) {
+		return fmt.Errorf("the step %q found no such pod; expect something before it that makes sure of one", step)
+	} else if err != nil {
+		return err
+	}
+	if step.DeleteClaim != nil {
+		return r.deleteClaims(ctx, pods[0], mark)
+	}
+	for _, pod := range pods {
+		mark.Removes = append(mark.Removes, pod.UID)
+	}
+	if step.EndPod == nil {
+		mark.Expect = scenario.Gone
+	}
+	r.add(timeline.Entry{Step: mark})
+	for _, pod := range pods {
+		err := r.persist(ctx, "removing "+pod.Name, func(ctx context.Context) error {
+			switch {
+			case step.EvictPod != nil:
+				return r.evictPod(ctx, pod.Name, pod.UID)
+			case step.EndPod != nil:
+				return r.endPod(ctx, pod.Name, pod.UID)
+			}
+			return r.deletePod(ctx, pod.Name, pod.UID)
+		})
+		if err == nil {
+			err = r.awaitCluster(ctx, pod.Name+" to end", func() bool { return !new(r.pods[pod.UID]).Live() })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replica returns the live pods with an ordinal. Unnumbered replicas count in order of name. The caller holds the lock.
+func (r *run) replica(ordinal int, state scenario.State) []timeline.Pod {
+	pods := slices.DeleteFunc(r.existing(), func(pod timeline.Pod) bool { return !pod.Live() })
+	if r.timeline.Rules.Ordinals {
+		return slices.DeleteFunc(pods, func(pod timeline.Pod) bool { return pod.Ordinal != ordinal })
+	}
+	var replicas []string
+	for _, pod := range pods {
+		replicas = append(replicas, pod.Replica)
+	}
+	replicas = slices.Compact(slices.Sorted(slices.Values(replicas)))
+	index := ordinal - state.StartOrdinal
+	return slices.DeleteFunc(pods, func(pod timeline.Pod) bool { return index >= len(replicas) || pod.Replica != replicas[index] })
+}
+
+func (r *run) deleteClaims(ctx context.Context, pod timeline.Pod, mark *timeline.Step) error {
+	var claims []timeline.Claim
+	err := r.awaitCluster(ctx, "a claim of "+pod.Name, func() bool {
+		claims = nil
+		for _, name := range pod.Claims {
+			if claim, exists := r.claims[name]; exists && !claim.Gone && strings.HasSuffix(name, pod.Name) {
+				claims = append(claims, claim)
+			}
+		}
+		return len(claims) > 0
+	})
+	if err != nil {
+		return err
+	}
+	claim := claims[0]
+	mark.Removes = []string{claim.UID}
+	r.add(timeline.Entry{Step: mark})
+	err = r.persist(ctx, "deleting "+claim.Name, func(ctx context.Context) error {
+		return ignoreReplaced(r.core.CoreV1().PersistentVolumeClaims(r.namespace).Delete(ctx, claim.Name, only(claim.UID)))
+	})
+	if err != nil {
+		return err
+	}
+	return r.awaitCluster(ctx, claim.Name+" to go", func() bool {
+		now := r.claims[claim.Name]
+		// A claim that a scheduled pod uses stays until that pod goes.
+		return now.Gone || now.UID != claim.UID || now.Deleting && pod.Scheduled
+	})
+}
+
+// awaitCluster waits for something that the controller has no part in.
+func (r *run) awaitCluster(ctx context.Context, what string, done func() bool) error {
+	err := r.await(ctx, r.timeline.Rules.Patience, done)
+	if errors.Is(err, errTimeout) {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return err
+}
+
+func (r *run) deletePod(ctx context.Context, name, uid string) error {
+	return ignoreReplaced(r.core.CoreV1().Pods(r.namespace).Delete(ctx, name, only(uid)))
+}
+
+func (r *run) evictPod(ctx context.Context, name, uid string) error {
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: r.namespace}, DeleteOptions: new(only(uid))}
+	return ignoreReplaced(r.core.CoreV1().Pods(r.namespace).EvictV1(ctx, eviction))
+}
+
+// endPod writes the phase that a node reports for an evicted pod that exits 0. The node then stops its containers.
+func (r *run) endPod(ctx context.Context, name, uid string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":"Succeeded"}}`, uid)
+	_, err := r.core.CoreV1().Pods(r.namespace).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	return ignoreReplaced(err)
+}
+
+func only(uid string) metav1.DeleteOptions {
+	return metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(uid)}
+}
+
+// ignoreReplaced accepts that the object has gone already, whether or not another has its name by now.
+func ignoreReplaced(err error) error {
+	if apierrors.IsConflict(err) && strings.Contains(err.Error(), "UID") {
+		return nil
+	}
+	return ignoreMissing(err)
+}
