@@ -1,0 +1,116 @@
+// Package existing hands over a cluster that the user names. It never falls back
+// to a default context, and never writes the user's kubeconfig.
+package existing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/internal/scratch"
+	"github.com/rollcall/rollcall/internal/suggest"
+)
+
+// Access names a cluster. At least one field must be set.
+type Access struct {
+	Kubeconfig string
+	// Context is looked up in Kubeconfig, or without it, where kubectl would look.
+	Context string
+	// InCluster uses the service account of the pod that Rollcall runs in.
+	InCluster bool
+}
+
+// Config loads the cluster's configuration, without contacting it.
+func (a Access) Config() (*rest.Config, error) {
+	switch {
+	case a == Access{}:
+		return nil, errors.New("an existing cluster must be named: give --kubeconfig, --context or --in-cluster")
+	case a == Access{InCluster: true}:
+		return rest.InClusterConfig()
+	case a.InCluster:
+		return nil, errors.New("--in-cluster cannot go with --kubeconfig or --context")
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = a.Kubeconfig, nil
+	file, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	source, chosen := cmp.Or(a.Kubeconfig, "your kubeconfig"), cmp.Or(a.Context, file.CurrentContext)
+	if chosen == "" {
+		return nil, fmt.Errorf("%s has no current context; give --context", source)
+	}
+	var contexts []string
+	for name := range file.Contexts {
+		contexts = append(contexts, name)
+	}
+	if err := suggest.Check("context", chosen, contexts); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	// With no way to the file, nothing can write a refreshed token back to it.
+	return clientcmd.NewNonInteractiveClientConfig(*file, chosen, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+}
+
+// Cluster is someone else's cluster.
+type Cluster struct {
+	clusters.Base
+	config *rest.Config
+	folder *scratch.Folder
+}
+
+var _ clusters.Provider = (*Cluster)(nil)
+
+// New hands over the cluster that config reaches.
+func New(config *rest.Config) *Cluster {
+	c := &Cluster{config: config}
+	c.Base = clusters.Base{Self: c}
+	return c
+}
+
+// Prepare has nothing to do.
+func (*Cluster) Prepare(context.Context) error { return nil }
+
+// Create checks that the cluster answers, and returns the path of a private kubeconfig for it.
+func (c *Cluster) Create(ctx context.Context, _ ...string) (_ string, err error) {
+	if c.config == nil {
+		return "", errors.New("an existing cluster needs a rest.Config")
+	}
+	if c.folder, err = scratch.New(); err != nil {
+		return "", err
+	}
+	path := filepath.Join(c.folder.Path, "kubeconfig")
+	if err := errors.Join(clusters.WriteKubeconfig(c.config, path), c.ConnectTo(c.config, path)); err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	if err := c.Client().Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error(); err != nil {
+		return "", fmt.Errorf("the cluster at %s does not answer: %w", c.config.Host, err)
+	}
+	return path, nil
+}
+
+// Health knows nothing of programs that are not ours. The driver's heartbeat and canaries cover them.
+func (*Cluster) Health(context.Context) error { return nil }
+
+// ControllerManager returns nil.
+func (*Cluster) ControllerManager() clusters.Program { return nil }
+
+// ExportLogs does nothing: the cluster's logs are its owner's.
+func (*Cluster) ExportLogs(context.Context, string) error { return nil }
+
+// Destroy removes the private kubeconfig, and leaves the cluster as it is.
+func (c *Cluster) Destroy(context.Context) error {
+	folder := c.folder
+	if c.folder = nil; folder == nil {
+		return nil
+	}
+	return folder.Remove()
+}

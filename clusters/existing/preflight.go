@@ -1,0 +1,99 @@
+package existing
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Permission is what a run must be allowed to do with one resource, in every namespace.
+type Permission struct {
+	Group, Resource string
+	Verbs           []string
+}
+
+// Permissions lists what every run needs. deploy/rbac.yaml grants it, and a test keeps the two in step.
+func Permissions() []Permission {
+	return []Permission{
+		{"", "namespaces", []string{"create", "get", "delete"}},
+		{"", "pods", []string{"list", "watch", "patch", "delete"}},
+		{"", "persistentvolumeclaims", []string{"list", "watch"}},
+		{"", "events", []string{"list", "watch"}},
+		{"", "configmaps", []string{"create", "patch"}},
+		{"", "serviceaccounts", []string{"create"}},
+	}
+}
+
+// WorkloadVerbs are needed on the target's own resource.
+func WorkloadVerbs() []string { return []string{"create", "get", "list", "watch", "patch", "delete"} }
+
+// CheckPermissions names all that the user may not do.
+func (c *Cluster) CheckPermissions(ctx context.Context, permissions ...Permission) error {
+	var denied []string
+	for _, permission := range permissions {
+		for _, verb := range permission.Verbs {
+			review, err := c.Client().AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+				Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+					ResourceAttributes: &authorizationv1.ResourceAttributes{Group: permission.Group, Resource: permission.Resource, Verb: verb},
+				},
+			}, metav1.CreateOptions{})
+			if err != nil {
+				return fmt.Errorf("checking permissions: %w", err)
+			}
+			if !review.Status.Allowed {
+				denied = append(denied, verb+" "+permission.Resource)
+			}
+		}
+	}
+	if len(denied) > 0 {
+		return fmt.Errorf("the credentials for %s may not %s. deploy/rbac.yaml has the role that a run needs", c.config.Host, strings.Join(denied, ", "))
+	}
+	return nil
+}
+
+// Resource returns the resource that serves a kind, or "" if the cluster has none.
+func (c *Cluster) Resource(kind schema.GroupVersionKind) (string, error) {
+	list, err := c.Client().Discovery().ServerResourcesForGroupVersion(kind.GroupVersion().String())
+	if apierrors.IsNotFound(err) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	for _, resource := range list.APIResources {
+		if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
+			return resource.Name, nil
+		}
+	}
+	return "", nil
+}
+
+var gateMetric = regexp.MustCompile(`(?m)^kubernetes_feature_enabled\{name="(\w+)"[^}]*\} (\d)`)
+
+// LacksGates says which of the gates the API server does not have as wanted, or returns "".
+func (c *Cluster) LacksGates(ctx context.Context, wanted map[string]bool) string {
+	if len(wanted) == 0 {
+		return ""
+	}
+	metrics, err := c.Client().Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	if err != nil {
+		return fmt.Sprintf("the target sets feature gates, and the cluster's could not be read from /metrics (%v)", err)
+	}
+	actual := map[string]bool{}
+	for _, match := range gateMetric.FindAllSubmatch(metrics, -1) {
+		actual[string(match[1])] = match[2][0] == '1'
+	}
+	for _, gate := range slices.Sorted(maps.Keys(wanted)) {
+		if actual[gate] != wanted[gate] {
+			return fmt.Sprintf("the target needs the feature gate %s=%t, and the cluster does not have that", gate, wanted[gate])
+		}
+	}
+	return ""
+}

@@ -1,0 +1,68 @@
+package install
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/enforcer"
+	"github.com/rollcall/rollcall/internal/image"
+)
+
+const (
+	enforcerName = "rollcall-enforcer"
+	ownModule    = "github.com/rollcall/rollcall"
+)
+
+// Any program that links this package becomes the enforcer when it is started under
+// that name. So the binary and a test binary can both run it, with no checkout and no build.
+func init() {
+	if filepath.Base(os.Args[0]) == enforcerName {
+		os.Exit(enforcer.Main(os.Args[1:]))
+	}
+}
+
+func builtinProgram(ctx context.Context, cache programs.Cache, goos string) (string, error) {
+	if goos == runtime.GOOS {
+		return os.Executable()
+	}
+	if info, known := debug.ReadBuildInfo(); known {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == ownModule && strings.HasPrefix(module.Version, "v") && !strings.Contains(module.Version, "+") && module.Replace == nil {
+				return cache.Controller(ctx, ownModule+"@"+module.Version, "cmd/"+enforcerName, "", goos)
+			}
+		}
+	}
+	if program := os.Getenv("ROLLCALL_ENFORCER"); program != "" {
+		return program, nil
+	}
+	return "", errors.New("the enforcer's pod needs a Linux build of it: set ROLLCALL_ENFORCER to one, as `make e2e` does")
+}
+
+var sharedLibrary = regexp.MustCompile(`(?m) (/\S+\.so[.\d]*)$`)
+
+// builtinImage also holds the shared libraries that this process has loaded, if it was linked against any.
+func builtinImage(program string) image.Image {
+	built := image.Program(builtImage, program, "/"+enforcerName)
+	loaded, _ := os.ReadFile("/proc/self/maps")
+	for _, match := range sharedLibrary.FindAllSubmatch(loaded, -1) {
+		built.Files[string(match[1])] = string(match[1])
+	}
+	if file, err := elf.Open(program); err == nil {
+		defer file.Close()
+		if section := file.Section(".interp"); section != nil {
+			name, _ := io.ReadAll(section.Open())
+			loader := strings.TrimRight(string(name), "\x00")
+			built.Files[loader] = loader
+		}
+	}
+	return built
+}

@@ -1,0 +1,168 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/process"
+)
+
+// variables holds the values of a target file's ${...}.
+type variables struct {
+	dir, certDir, host string
+	ports              map[string]int
+	// pick chooses a port that ports lacks.
+	pick func() (int, error)
+	err  error
+}
+
+func (v *variables) port(name string) int {
+	if v.ports[name] == 0 {
+		port, err := v.pick()
+		v.ports[name], v.err = port, cmp.Or(v.err, err)
+	}
+	return v.ports[name]
+}
+
+func (v *variables) expand(text string) string {
+	return target.Expand(text, func(name, argument string) string {
+		switch name {
+		case "DIR":
+			return v.dir
+		case "CERT_DIR":
+			return v.certDir
+		case "HOST":
+			return v.host
+		}
+		return strconv.Itoa(v.port(argument))
+	})
+}
+
+func (v *variables) expandAll(texts []string) (expanded []string) {
+	for _, text := range texts {
+		expanded = append(expanded, v.expand(text))
+	}
+	return expanded
+}
+
+// hostProgram is a controller that runs as a child process.
+type hostProgram struct {
+	name, log string
+	command   func() *exec.Cmd
+	ready     func(context.Context) error
+	process   atomic.Pointer[process.Process]
+}
+
+func (i *Installation) startOnHost(ctx context.Context) error {
+	// The manifests' own pods would be a second copy of the controller.
+	objects := slices.DeleteFunc(slices.Clone(i.manifests), func(object *unstructured.Unstructured) bool {
+		return slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet", "Job", "Pod"}, object.GetKind())
+	})
+	hasWebhooks := len(webhooksOf(objects)) > 0 || slices.ContainsFunc(objects, isWebhookConfiguration)
+	if hasWebhooks && i.provider == clusters.Existing {
+		return errors.New("the controller has webhooks, and an existing cluster cannot call a program on this host. Give the target an image, or install it yourself")
+	}
+	v := &variables{dir: i.dir, certDir: filepath.Join(i.dir, "certs"), host: "127.0.0.1", ports: map[string]int{}, pick: process.FreePort}
+	advertised := v.host
+	if node, real := i.cluster.(Node); real && hasWebhooks {
+		var err error
+		if v.host, advertised, err = node.HostAddress(ctx); err != nil {
+			return err
+		}
+	}
+	files := map[string][]byte{}
+	for name, content := range i.spec.Files {
+		files[name] = []byte(v.expand(content))
+	}
+	if err := cmp.Or(os.MkdirAll(v.certDir, 0o700), writeFiles(v.dir, files), i.routeToHost(objects, advertised, v.port("webhook"), v.certDir)); err != nil {
+		return err
+	}
+	program := i.hostProgram(v)
+	if err := cmp.Or(v.err, i.apply(ctx, objects)); err != nil {
+		return err
+	}
+	i.Program, i.stop = program, program.kill
+	return program.start(ctx)
+}
+
+func (i *Installation) hostProgram(v *variables) *hostProgram {
+	path, words := i.binary, []string{i.spec.Module}
+	if i.spec.Builtin != "" {
+		words = []string{enforcerName}
+	} else if len(i.spec.Command) > 0 {
+		words = v.expandAll(i.spec.Command)
+		path = words[0]
+	}
+	args := slices.Concat(words[1:], v.expandAll(i.spec.Args))
+
+	// In a pod, these would lead the controller to the cluster that the pod is in.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "KUBERNETES_") })
+	env = append(env, "TMPDIR="+i.dir)
+	for _, added := range []map[string]string{i.spec.Env, i.spec.HostEnv} {
+		for _, name := range slices.Sorted(maps.Keys(added)) {
+			env = append(env, name+"="+v.expand(added[name]))
+		}
+	}
+	env = append(env, "KUBECONFIG="+i.cluster.GetKubeconfig())
+
+	health, mounted := v.expand(i.spec.Health), i.spec.Certificates != target.InSecret
+	answers := process.Answers(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, health)
+	return &hostProgram{
+		name: "the controller " + filepath.Base(words[0]), log: filepath.Join(i.dir, "controller.log"),
+		command: func() *exec.Cmd {
+			cmd := exec.Command(path, args...)
+			cmd.Args[0], cmd.Env, cmd.Dir = words[0], env, cmp.Or(i.spec.Dir, i.dir)
+			return cmd
+		},
+		ready: func(ctx context.Context) error {
+			if !mounted {
+				if err := i.mountSecrets(ctx, v.certDir); err != nil {
+					return err
+				}
+				mounted = true
+			}
+			if health == "" {
+				return nil
+			}
+			return answers(ctx)
+		},
+	}
+}
+
+func (p *hostProgram) start(ctx context.Context) error {
+	started, err := process.Start(p.name, p.command(), p.log)
+	if err != nil {
+		return err
+	}
+	p.process.Store(started)
+	return started.AwaitReady(ctx, startLimit, p.ready)
+}
+
+func (p *hostProgram) kill() {
+	if running := p.process.Load(); running != nil {
+		running.Stop(0)
+	}
+}
+
+func (p *hostProgram) Health(context.Context) error { return p.process.Load().Health() }
+
+func (p *hostProgram) Restart(ctx context.Context) error {
+	p.kill()
+	return p.start(ctx)
+}
+
+func (p *hostProgram) Follow() clusters.Log { return clusters.FollowFile(p.log) }

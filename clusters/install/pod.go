@@ -1,0 +1,171 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/image"
+)
+
+const (
+	builtImage = "localhost/rollcall/controller:built"
+	podDir     = "/etc/rollcall"
+	// podCertDir is where controller-runtime looks by default.
+	podCertDir = "/tmp/k8s-webhook-server/serving-certs"
+)
+
+// startPod runs the controller from the first Deployment of its own manifests.
+func (i *Installation) startPod(ctx context.Context) error {
+	objects := slices.Clone(i.manifests)
+	var added []runtime.Object
+	deployment := &appsv1.Deployment{}
+	if at := slices.IndexFunc(objects, func(object *unstructured.Unstructured) bool { return object.GetKind() == "Deployment" }); at < 0 {
+		deployment, added = plainDeployment()
+	} else {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects[at].Object, deployment); err != nil {
+			return err
+		}
+		objects = slices.Delete(objects, at, at+1)
+	}
+	pod := &deployment.Spec.Template.Spec
+	pod.Containers = slices.DeleteFunc(pod.Containers, func(c corev1.Container) bool { return slices.Contains(i.spec.Skip.Containers, c.Name) })
+	if len(pod.Containers) == 0 {
+		return errors.New("the controller's Deployment has no container left")
+	}
+	container := &pod.Containers[max(slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == "manager" }), 0)]
+	deployment.Spec.Replicas = new(int32(1))
+	if err := i.provideImage(ctx, container); err != nil {
+		return err
+	}
+	configuration, err := i.configure(deployment, container, webhooksOf(objects))
+	if err != nil {
+		return err
+	}
+	for _, typed := range slices.Concat(added, configuration, []runtime.Object{deployment}) {
+		object := &unstructured.Unstructured{}
+		if err := scheme.Scheme.Convert(typed, object, nil); err != nil {
+			return err
+		}
+		objects = append(objects, object)
+	}
+	if err := i.apply(ctx, objects); err != nil {
+		return err
+	}
+	program := &podProgram{
+		client: i.client, namespace: cmp.Or(deployment.Namespace, metav1.NamespaceDefault),
+		selector: metav1.FormatLabelSelector(deployment.Spec.Selector), container: container.Name,
+	}
+	i.Program = program
+	return program.awaitReady(ctx)
+}
+
+func (i *Installation) provideImage(ctx context.Context, container *corev1.Container) error {
+	container.ImagePullPolicy = corev1.PullIfNotPresent
+	node, loadable := i.cluster.(Node)
+	if i.binary == "" {
+		if container.Image = i.spec.Image; loadable {
+			return node.Provide(ctx, i.spec.Image)
+		}
+		return nil
+	}
+	built := image.Program(builtImage, i.binary, "/controller")
+	if i.spec.Builtin != "" {
+		built = builtinImage(i.binary)
+	}
+	container.Image, container.Command = built.Tag, built.Entrypoint
+	return node.Load(built.Write)
+}
+
+// configure gives the container the target's settings, and returns the objects that it then mounts.
+func (i *Installation) configure(deployment *appsv1.Deployment, container *corev1.Container, webhooks []webhook) (objects []runtime.Object, err error) {
+	next := 20000
+	v := &variables{dir: podDir, certDir: podCertDir, host: "0.0.0.0", ports: map[string]int{"webhook": 9443}, pick: func() (int, error) {
+		next++
+		return next, nil
+	}}
+	maps.Copy(v.ports, i.spec.Ports)
+	if len(i.spec.Args) > 0 {
+		container.Args = v.expandAll(i.spec.Args)
+	}
+	for _, name := range slices.Sorted(maps.Keys(i.spec.Env)) {
+		container.Env = slices.DeleteFunc(container.Env, func(variable corev1.EnvVar) bool { return variable.Name == name })
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: v.expand(i.spec.Env[name])})
+	}
+	// Limits meant for production would throttle it, and a probe must not kill it for the machine being busy.
+	container.Resources, container.LivenessProbe = corev1.ResourceRequirements{Requests: container.Resources.Requests}, nil
+	if probe := container.ReadinessProbe; probe != nil {
+		probe.InitialDelaySeconds, probe.PeriodSeconds, probe.TimeoutSeconds, probe.FailureThreshold = 0, 1, 5, 60
+	}
+
+	meta := func(name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Name: name, Namespace: deployment.Namespace}
+	}
+	pod := &deployment.Spec.Template.Spec
+	if len(i.spec.Files) > 0 {
+		files := &corev1.ConfigMap{ObjectMeta: meta("rollcall-files"), Data: map[string]string{}}
+		for name, content := range i.spec.Files {
+			files.Data[name] = v.expand(content)
+		}
+		objects = append(objects, files)
+		mount(pod, container, files.Name, podDir, corev1.VolumeSource{
+			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: files.Name}},
+		})
+	}
+	if len(webhooks) > 0 && cmp.Or(i.spec.Certificates, target.Issued) == target.Issued {
+		pair, err := issue(webhooks)
+		if err != nil {
+			return nil, err
+		}
+		secret := &corev1.Secret{ObjectMeta: meta("rollcall-certs"), Data: map[string][]byte{corev1.TLSCertKey: pair.Cert, corev1.TLSPrivateKeyKey: pair.Key}}
+		objects = append(objects, secret)
+		mount(pod, container, secret.Name, podCertDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}})
+	}
+	return objects, nil
+}
+
+// mount puts a volume at path, in place of any that the manifests had there.
+func mount(pod *corev1.PodSpec, container *corev1.Container, name, path string, source corev1.VolumeSource) {
+	for _, existing := range container.VolumeMounts {
+		if at := slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == existing.Name }); existing.MountPath == path && at >= 0 {
+			pod.Volumes[at].VolumeSource = source
+			return
+		}
+	}
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: true})
+}
+
+// plainDeployment runs a controller whose manifests have no Deployment, with the rights that it would have on the host.
+func plainDeployment() (*appsv1.Deployment, []runtime.Object) {
+	const name = "rollcall-controller"
+	labels := map[string]string{"app": name}
+	meta := metav1.ObjectMeta{Name: name, Namespace: name}
+	deployment := &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{ServiceAccountName: name, Containers: []corev1.Container{{Name: "manager"}}},
+		},
+	}}
+	return deployment, []runtime.Object{
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}},
+		&corev1.ServiceAccount{ObjectMeta: meta},
+		&rbacv1.ClusterRoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: name, Namespace: name}},
+		},
+	}
+}

@@ -1,0 +1,85 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/rollcall/rollcall/clusters"
+)
+
+// podProgram is a controller that runs in the cluster.
+type podProgram struct {
+	client                         kubernetes.Interface
+	namespace, selector, container string
+	// sound is the pod as it was when it became ready.
+	sound atomic.Pointer[corev1.Pod]
+}
+
+func (p *podProgram) status(pod *corev1.Pod) corev1.ContainerStatus {
+	if at := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == p.container }); at >= 0 {
+		return pod.Status.ContainerStatuses[at]
+	}
+	return corev1.ContainerStatus{}
+}
+
+func (p *podProgram) awaitReady(ctx context.Context) error {
+	// A kubelet may take a minute to refresh a mounted Secret, and an image may have to be pulled.
+	return clusters.Await(ctx, 3*startLimit, "the controller's pod", func(ctx context.Context) error {
+		pods, err := p.client.CoreV1().Pods(p.namespace).List(ctx, metav1.ListOptions{LabelSelector: p.selector})
+		if err != nil {
+			return err
+		}
+		at := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil })
+		if at < 0 || len(pods.Items) > 1 {
+			return errors.New("its Deployment has no pod")
+		}
+		pod := &pods.Items[at]
+		switch status := p.status(pod); {
+		case status.Ready:
+			p.sound.Store(pod)
+			return nil
+		// One restart is let pass: a pod can start before the node has a route to the API server.
+		case status.RestartCount > 1:
+			return clusters.Fatal{Cause: clusters.Exited(ctx, p.client, p.namespace, pod.Name, status)}
+		case status.State.Waiting != nil:
+			return fmt.Errorf("%s is %s: %s", pod.Name, status.State.Waiting.Reason, status.State.Waiting.Message)
+		}
+		return fmt.Errorf("%s is %s and not Ready", pod.Name, pod.Status.Phase)
+	})
+}
+
+// Health leaves an API server that does not answer to the driver, which knows for how long it has not.
+func (p *podProgram) Health(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	sound := p.sound.Load()
+	pod, err := p.client.CoreV1().Pods(p.namespace).Get(ctx, sound.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("the controller's pod %s is gone", sound.Name)
+	}
+	if err == nil && (p.status(pod).State.Running == nil || p.status(pod).RestartCount > p.status(sound).RestartCount) {
+		return clusters.Exited(ctx, p.client, p.namespace, pod.Name, p.status(pod))
+	}
+	return nil
+}
+
+func (p *podProgram) Restart(ctx context.Context) error {
+	err := p.client.CoreV1().Pods(p.namespace).Delete(ctx, p.sound.Load().Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))})
+	if err != nil {
+		return err
+	}
+	return p.awaitReady(ctx)
+}
+
+func (p *podProgram) Follow() clusters.Log {
+	return clusters.FollowPod(p.client, p.namespace, p.container, func() string { return p.sound.Load().Name })
+}

@@ -1,0 +1,142 @@
+package kind
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/kind/pkg/apis/config/defaults"
+	"sigs.k8s.io/kind/pkg/cluster"
+
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/internal/process"
+	"github.com/rollcall/rollcall/internal/scratch"
+)
+
+// OfflineImage is the repository of the node image that `make node-image` builds. Its tag is Kubernetes' version.
+const OfflineImage = "localhost/rollcall/node"
+
+// Engine is a container engine: docker or podman.
+type Engine string
+
+// DetectEngine returns the engine that KIND_EXPERIMENTAL_PROVIDER names, or else the first that answers.
+func DetectEngine(ctx context.Context) (Engine, error) {
+	engines := []Engine{"docker", "podman"}
+	if chosen := Engine(os.Getenv("KIND_EXPERIMENTAL_PROVIDER")); slices.Contains(engines, chosen) {
+		engines = []Engine{chosen}
+	}
+	var reasons []string
+	for _, engine := range engines {
+		bounded, cancel := context.WithTimeout(ctx, 20*time.Second)
+		_, err := engine.output(bounded, "ps", "--quiet")
+		cancel()
+		switch {
+		case err == nil:
+			return engine, nil
+		case errors.Is(err, exec.ErrNotFound):
+			reasons = append(reasons, string(engine)+" is not installed")
+		default:
+			reasons = append(reasons, string(engine)+" does not answer")
+		}
+	}
+	return "", fmt.Errorf("no container engine (%s)", strings.Join(reasons, ", "))
+}
+
+func (e Engine) run(ctx context.Context, stdout io.Writer, args ...string) error {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, string(e), args...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &stderr, time.Second
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s %s: %w: %s", e, args[0], err, process.Tail(stderr.String()))
+	}
+	return nil
+}
+
+func (e Engine) output(ctx context.Context, args ...string) (string, error) {
+	var stdout bytes.Buffer
+	err := e.run(ctx, &stdout, args...)
+	return strings.TrimSpace(stdout.String()), err
+}
+
+func (e Engine) has(ctx context.Context, image string) bool {
+	return e.run(ctx, io.Discard, "image", "inspect", "--", image) == nil
+}
+
+// isOffline reports whether a node image is one of ours, which brings its own network and workload images.
+func (e Engine) isOffline(ctx context.Context, image string) bool {
+	label, _ := e.output(ctx, "image", "inspect", "--format", `{{index .Config.Labels "rollcall/offline"}}`, "--", image)
+	return label == "true"
+}
+
+func (e Engine) hasCgroupV1(ctx context.Context) bool {
+	format := "{{.CgroupVersion}}"
+	if e == "podman" {
+		format = "{{.Host.CgroupsVersion}}"
+	}
+	version, _ := e.output(ctx, "info", "--format", format)
+	return strings.TrimPrefix(version, "v") == "1"
+}
+
+func (e Engine) provider() *cluster.Provider {
+	if e == "podman" {
+		return cluster.NewProvider(cluster.ProviderWithPodman())
+	}
+	return cluster.NewProvider(cluster.ProviderWithDocker())
+}
+
+// NodeImage returns the node image that options call for, once the engine has it.
+func (e Engine) NodeImage(ctx context.Context, options Options) (string, error) {
+	offline := OfflineImage + ":" + cmp.Or(options.Version, programs.DefaultKubernetes)
+	image := options.Image
+	switch {
+	case image != "":
+	case options.Cache.IsOffline():
+		image = offline
+	case options.Version != "":
+		image = "docker.io/kindest/node:" + options.Version
+	default:
+		image = defaults.Image
+	}
+	if e.has(ctx, image) {
+		return image, nil
+	}
+	if options.Cache.IsOffline() {
+		return "", fmt.Errorf("%s lacks the node image %s, and the run is offline (`make node-image` builds one)", e, image)
+	}
+	options.Cache.Say("Pulling %s", image)
+	pull := image
+	if strings.HasPrefix(image, "kindest/") {
+		pull = "docker.io/" + image
+	}
+	err := e.run(ctx, io.Discard, "pull", "--", pull)
+	if err != nil && options.Image == "" && e.has(ctx, offline) {
+		return offline, nil
+	}
+	return image, err
+}
+
+// Abandoned returns the clusters of runs that have ended, kept ones included.
+func (e Engine) Abandoned() ([]string, error) {
+	names, err := e.provider().List()
+	return slices.DeleteFunc(names, func(name string) bool {
+		id, ours := strings.CutPrefix(name, scratch.Prefix)
+		return !ours || !scratch.IsID(id) || scratch.Alive(id)
+	}), err
+}
+
+// Delete removes a cluster. kind would also edit the user's kubeconfig, so it is given one that does not exist.
+func (e Engine) Delete(name string) error {
+	dir, err := os.MkdirTemp("", "rollcall.kubeconfig")
+	if err != nil {
+		return err
+	}
+	return errors.Join(e.provider().Delete(name, dir+"/none"), os.RemoveAll(dir))
+}

@@ -1,0 +1,266 @@
+// Package kind runs a cluster with a real kubelet, on kind's Go API, under Docker or Podman.
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	"sigs.k8s.io/kind/pkg/cluster"
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/internal/app"
+	"github.com/rollcall/rollcall/internal/process"
+	"github.com/rollcall/rollcall/internal/scratch"
+)
+
+// Options are a kind cluster's settings. The zero value is kind's default image with default gates.
+type Options struct {
+	// Image is the node image. Without it, Version picks one.
+	Image        string
+	Version      string
+	FeatureGates map[string]bool
+	// WorkloadImages are put on the node before any case starts. They default to Rollcall's own.
+	WorkloadImages []string
+	Cache          programs.Cache
+}
+
+// Cluster is a kind cluster of one node.
+type Cluster struct {
+	clusters.Base
+	options Options
+
+	engine  Engine
+	image   string
+	folder  *scratch.Folder
+	node    nodes.Node
+	manager *staticPod
+	// planes are the control plane's pods whose death would spoil a verdict.
+	planes []*staticPod
+}
+
+var _ clusters.Provider = (*Cluster)(nil)
+
+// New returns a cluster that has yet to be created.
+func New(options Options) *Cluster {
+	if len(options.WorkloadImages) == 0 {
+		options.WorkloadImages = app.Images()
+	}
+	c := &Cluster{options: options}
+	c.Base = clusters.Base{Self: c, Version: options.Version}
+	return c
+}
+
+// Prepare finds the engine and the node image.
+func (c *Cluster) Prepare(ctx context.Context) (err error) {
+	if c.engine, err = DetectEngine(ctx); err == nil {
+		c.options.Version = c.Version
+		c.image, err = c.engine.NodeImage(ctx, c.options)
+	}
+	return err
+}
+
+// ClusterName returns the name that kind knows the cluster by. No other cluster has it.
+func (c *Cluster) ClusterName() string { return scratch.Prefix + c.folder.ID }
+
+// Create starts the cluster, waits until it can run pods, and returns the path of
+// its kubeconfig. After a failure the node is still there for ExportLogs, until Destroy.
+func (c *Cluster) Create(ctx context.Context, _ ...string) (_ string, err error) {
+	if err := c.Prepare(ctx); err != nil {
+		return "", err
+	}
+	if c.folder, err = scratch.New(); err != nil {
+		return "", err
+	}
+	kubeconfig := filepath.Join(c.folder.Path, "kubeconfig")
+	offline := c.engine.isOffline(ctx, c.image)
+	if err := c.boot(ctx, c.config(offline, c.engine.hasCgroupV1(ctx)), kubeconfig); err != nil {
+		return "", err
+	}
+	if err := c.Connect(kubeconfig); err != nil {
+		return "", err
+	}
+	all, err := c.engine.provider().ListNodes(c.ClusterName())
+	if err != nil || len(all) == 0 {
+		return "", errors.Join(err, errors.New("kind lists no node"))
+	}
+	c.node = all[0]
+	c.manager = &staticPod{Cluster: c, component: "kube-controller-manager"}
+	c.planes = []*staticPod{c.manager, {Cluster: c, component: "kube-scheduler"}, {Cluster: c, component: "kube-apiserver"}}
+	if err := c.awaitReady(ctx); err != nil {
+		return "", err
+	}
+	for _, image := range c.options.WorkloadImages {
+		if err := c.Provide(ctx, image); err != nil {
+			return "", err
+		}
+	}
+	return kubeconfig, nil
+}
+
+// boot calls kind, which takes no context. Removing the node is what makes it return early.
+func (c *Cluster) boot(ctx context.Context, config *v1alpha4.Cluster, kubeconfig string) error {
+	done := make(chan error, 1)
+	go func() {
+		done <- c.engine.provider().Create(c.ClusterName(), cluster.CreateWithV1Alpha4Config(config),
+			cluster.CreateWithNodeImage(c.image), cluster.CreateWithKubeconfigPath(kubeconfig), cluster.CreateWithRetain(true))
+	}()
+	for cancelled := ctx.Done(); ; {
+		select {
+		case err := <-done:
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if failed := kindexec.RunErrorForError(err); failed != nil {
+				return fmt.Errorf("creating a kind cluster: %w\n%s", err, process.Tail(string(failed.Output)))
+			}
+			return err
+		case <-cancelled:
+			_ = c.engine.Delete(c.ClusterName())
+			time.Sleep(time.Second)
+		}
+	}
+}
+
+func (c *Cluster) config(offline, cgroupV1 bool) *v1alpha4.Cluster {
+	const (
+		// A lost lease would end a program on a busy machine, and there is no second one to elect.
+		controlPlane = `kind: ClusterConfiguration
+controllerManager:
+  extraArgs: {leader-elect: "false", kube-api-qps: "500", kube-api-burst: "1000", concurrent-statefulset-syncs: "16",
+    pvclaimbinder-sync-period: 2s, node-monitor-grace-period: 10m, v: "2"}
+scheduler:
+  extraArgs: {leader-elect: "false", kube-api-qps: "500", kube-api-burst: "1000"}
+etcd:
+  local:
+    extraArgs: {unsafe-no-fsync: "true"}`
+		kubelet = "kind: KubeletConfiguration\nmaxPods: 250\nkubeAPIQPS: 200\nkubeAPIBurst: 400\nregistryPullQPS: 0\nserializeImagePulls: false"
+	)
+	config := &v1alpha4.Cluster{FeatureGates: c.options.FeatureGates, KubeadmConfigPatches: []string{controlPlane, kubelet}}
+	if cgroupV1 {
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: KubeletConfiguration\nfailCgroupV1: false")
+	}
+	if offline {
+		config.Networking.DisableDefaultCNI = true
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: InitConfiguration\nskipPhases: [preflight, addon/coredns]")
+	}
+	return config
+}
+
+// awaitReady is ours because kind only warns when its own wait runs out.
+func (c *Cluster) awaitReady(ctx context.Context) error {
+	return clusters.Await(ctx, startLimit, "the kind node", func(ctx context.Context) error {
+		node, err := c.Client().CoreV1().Nodes().Get(ctx, c.node.String(), metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if len(node.Spec.Taints) > 0 {
+			return fmt.Errorf("it has the taint %s", node.Spec.Taints[0].Key)
+		}
+		for _, plane := range c.planes {
+			if err := plane.settle(ctx); err != nil {
+				return err
+			}
+		}
+		return nodeReady(node)
+	})
+}
+
+func nodeReady(node *corev1.Node) error {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {
+			return fmt.Errorf("the node is not Ready: %s", condition.Message)
+		}
+	}
+	return nil
+}
+
+// Health implements clusters.Provider.
+func (c *Cluster) Health(ctx context.Context) error {
+	for _, plane := range c.planes {
+		if err := plane.Health(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ControllerManager implements clusters.Provider.
+func (c *Cluster) ControllerManager() clusters.Program { return c.manager }
+
+// Load puts an image archive, which write produces, on the node.
+func (c *Cluster) Load(write func(io.Writer) error) error {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(write(writer)) }()
+	return nodeutils.LoadImageArchive(c.node, reader)
+}
+
+// Provide makes sure that the node has an image: from the engine if it is there, and otherwise from its registry.
+func (c *Cluster) Provide(ctx context.Context, image string) error {
+	full := app.FullImageName(image)
+	listing, _ := kindexec.Output(c.node.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+full))
+	switch {
+	case len(strings.TrimSpace(string(listing))) > 0:
+		return nil
+	case c.engine.has(ctx, image):
+		return c.Load(func(w io.Writer) error { return c.engine.run(ctx, w, "save", "--", image) })
+	case c.options.Cache.IsOffline():
+		return fmt.Errorf("neither the node nor %s has the image %s, and the run is offline", c.engine, image)
+	}
+	if output, err := kindexec.CombinedOutputLines(c.node.CommandContext(ctx, "crictl", "pull", full)); err != nil {
+		return fmt.Errorf("pulling %s: %s", image, process.Tail(strings.Join(output, "\n")))
+	}
+	return nil
+}
+
+// HostAddress returns where a program on the host must listen, and the name by which the node reaches it there.
+func (c *Cluster) HostAddress(ctx context.Context) (listen, name string, err error) {
+	if runtime.GOOS != "linux" {
+		return "127.0.0.1", "host.docker.internal", nil
+	}
+	route, err := kindexec.Output(c.node.CommandContext(ctx, "ip", "-4", "route", "show", "default"))
+	if words := strings.Fields(string(route)); len(words) > 2 {
+		return words[2], words[2], nil
+	}
+	return "", "", errors.Join(err, errors.New("the kind node has no route to the host"))
+}
+
+// ExportLogs writes the node's logs into dest.
+func (c *Cluster) ExportLogs(_ context.Context, dest string) error {
+	if c.folder == nil {
+		return nil
+	}
+	return c.engine.provider().CollectLogs(c.ClusterName(), dest)
+}
+
+// Destroy removes the cluster.
+func (c *Cluster) Destroy(context.Context) error {
+	if c.folder == nil {
+		return nil
+	}
+	// systemd would otherwise be given time to stop each pod.
+	_ = c.engine.run(context.Background(), io.Discard, "kill", c.ClusterName()+"-control-plane")
+	return errors.Join(c.engine.Delete(c.ClusterName()), c.Release())
+}
+
+// Release leaves the cluster running, and removes its temporary folder with the kubeconfig in it.
+func (c *Cluster) Release() error {
+	folder := c.folder
+	if c.folder = nil; folder == nil {
+		return nil
+	}
+	return folder.Remove()
+}

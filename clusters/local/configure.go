@@ -1,0 +1,94 @@
+package local
+
+import (
+	"crypto/x509/pkix"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/internal/pki"
+	"github.com/rollcall/rollcall/internal/process"
+)
+
+const loopback = "127.0.0.1"
+
+// configure picks ports, writes fresh credentials, and sets out how each program is run.
+func (c *Cluster) configure() error {
+	var etcdPort, peerPort, apiPort, managerPort, schedulerPort int
+	for _, port := range []*int{&etcdPort, &peerPort, &apiPort, &managerPort, &schedulerPort} {
+		var err error
+		if *port, err = process.FreePort(); err != nil {
+			return err
+		}
+	}
+	file := func(name string) string { return filepath.Join(c.folder.Path, name) }
+	url := func(port int) string { return fmt.Sprintf("https://%s:%d", loopback, port) }
+	config, err := writeCredentials(file, url(apiPort))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(clusters.WriteKubeconfig(config, file("kubeconfig")), c.Connect(file("kubeconfig"))); err != nil {
+		return err
+	}
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return err
+	}
+
+	ca, cert, key := file("ca.crt"), file("server.crt"), file("server.key")
+	kubernetes := func(name string, port int, health string, args ...string) *component {
+		args = append(args, "--bind-address="+loopback, fmt.Sprintf("--secure-port=%d", port), "--tls-cert-file="+cert, "--tls-private-key-file="+key)
+		if len(c.options.FeatureGates) > 0 {
+			args = append(args, "--feature-gates="+clusters.FormatGates(c.options.FeatureGates))
+		}
+		return &component{name: name, path: filepath.Join(c.binDir, name), log: file(name + ".log"), args: args, ready: process.Answers(client, url(port)+health)}
+	}
+	asClient := []string{"--kubeconfig=" + file("kubeconfig"), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
+	c.components = []*component{
+		{name: "etcd", path: c.etcdPath, log: file("etcd.log"), ready: process.Answers(client, url(etcdPort)+"/health"), args: []string{
+			"--data-dir=" + file("etcd"), "--unsafe-no-fsync", "--log-level=error", "--heartbeat-interval=20", "--election-timeout=200",
+			"--listen-client-urls=" + url(etcdPort), "--advertise-client-urls=" + url(etcdPort),
+			"--listen-peer-urls=" + url(peerPort), "--initial-advertise-peer-urls=" + url(peerPort), "--initial-cluster=default=" + url(peerPort),
+			"--cert-file=" + cert, "--key-file=" + key, "--trusted-ca-file=" + ca, "--client-cert-auth",
+			"--peer-cert-file=" + cert, "--peer-key-file=" + key, "--peer-trusted-ca-file=" + ca, "--peer-client-cert-auth",
+		}},
+		kubernetes("kube-apiserver", apiPort, "/readyz",
+			"--etcd-servers="+url(etcdPort), "--etcd-cafile="+ca, "--etcd-certfile="+cert, "--etcd-keyfile="+key,
+			"--client-ca-file="+ca, "--authorization-mode=RBAC", "--allow-privileged",
+			"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file="+key, "--service-account-signing-key-file="+key,
+			"--service-cluster-ip-range=10.96.0.0/16", "--advertise-address="+loopback, "--endpoint-reconciler-type=none",
+			"--enable-priority-and-fairness=false"),
+		kubernetes("kube-controller-manager", managerPort, "/healthz", append([]string{
+			// The simulated node sends no heartbeats.
+			"--controllers=*,-nodelifecycle", "--root-ca-file=" + ca, "--service-account-private-key-file=" + key,
+			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2",
+		}, asClient...)...),
+		kubernetes("kube-scheduler", schedulerPort, "/healthz", asClient...),
+	}
+	return nil
+}
+
+// writeCredentials makes an authority for this cluster alone, and returns an administrator's way in.
+func writeCredentials(file func(string) string, server string) (*rest.Config, error) {
+	authority, err := pki.NewAuthority()
+	if err != nil {
+		return nil, err
+	}
+	serving, err := authority.Issue(pkix.Name{CommonName: "rollcall-control-plane"}, loopback, "localhost")
+	if err != nil {
+		return nil, err
+	}
+	admin, err := authority.Issue(pkix.Name{CommonName: "rollcall-admin", Organization: []string{"system:masters"}})
+	if err != nil {
+		return nil, err
+	}
+	config := &rest.Config{Host: server, TLSClientConfig: rest.TLSClientConfig{CAData: authority.Cert, CertData: admin.Cert, KeyData: admin.Key}}
+	return config, errors.Join(
+		os.WriteFile(file("ca.crt"), authority.Cert, 0o600),
+		os.WriteFile(file("server.crt"), serving.Cert, 0o600),
+		os.WriteFile(file("server.key"), serving.Key, 0o600))
+}

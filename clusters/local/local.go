@@ -1,0 +1,177 @@
+// Package local runs a real etcd, API server, controller manager and scheduler as
+// child processes on loopback, beside a simulated node. It needs no root and no container engine.
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/local/node"
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/internal/scratch"
+)
+
+// Options are a local cluster's settings. The zero value is the default Kubernetes with default gates.
+type Options struct {
+	// Version is the release of Kubernetes, such as v1.37.2.
+	Version string
+	// BinDir holds the three Kubernetes programs to use in place of a release.
+	BinDir       string
+	FeatureGates map[string]bool
+	Cache        programs.Cache
+}
+
+// Cluster is a local cluster.
+type Cluster struct {
+	clusters.Base
+	options Options
+
+	etcdPath, binDir string
+	folder           *scratch.Folder
+	// components are in the order that they start in.
+	components []*component
+	stopNode   func()
+}
+
+var _ clusters.Provider = (*Cluster)(nil)
+
+// New returns a cluster that has yet to be created.
+func New(options Options) *Cluster {
+	c := &Cluster{options: options, stopNode: func() {}}
+	c.Base = clusters.Base{Self: c, Version: options.Version, Path: options.BinDir}
+	return c
+}
+
+// CheckBinDir reports whether dir has the programs that Options.BinDir needs.
+func CheckBinDir(dir string) error {
+	for _, program := range programs.ControlPlane() {
+		path, err := filepath.Abs(filepath.Join(dir, program))
+		if err == nil {
+			_, err = exec.LookPath(path)
+		}
+		if err != nil {
+			return fmt.Errorf("%s has no executable %s; it needs %s", dir, program, strings.Join(programs.ControlPlane(), ", "))
+		}
+	}
+	return nil
+}
+
+// Prepare implements clusters.Provider.
+func (c *Cluster) Prepare(ctx context.Context) (err error) {
+	if c.Path != "" {
+		c.binDir, err = filepath.Abs(c.Path)
+		err = cmp.Or(err, CheckBinDir(c.Path))
+	} else {
+		version := "v" + strings.TrimPrefix(cmp.Or(c.Version, programs.DefaultKubernetes), "v")
+		c.binDir, err = c.options.Cache.Kubernetes(ctx, version, runtime.GOOS, programs.ControlPlane()...)
+	}
+	if err == nil {
+		c.etcdPath, err = c.options.Cache.Etcd(ctx)
+	}
+	return err
+}
+
+// Create starts the cluster, waits until it can run pods, and returns the path of its kubeconfig.
+func (c *Cluster) Create(ctx context.Context, _ ...string) (string, error) {
+	if err := c.Prepare(ctx); err != nil {
+		return "", err
+	}
+	for attempt := 1; ; attempt++ {
+		err := c.start(ctx)
+		if err == nil {
+			return c.GetKubeconfig(), nil
+		}
+		_ = c.Destroy(ctx)
+		// Another program can take a port between our finding it free and using it.
+		if attempt == 3 || !strings.Contains(err.Error(), "address already in use") {
+			return "", err
+		}
+	}
+}
+
+func (c *Cluster) start(ctx context.Context) (err error) {
+	if c.folder, err = scratch.New(); err != nil {
+		return err
+	}
+	if err := c.configure(); err != nil {
+		return err
+	}
+	// The last two need the API server, and not each other.
+	for _, stage := range [][]*component{c.components[:1], c.components[1:2], c.components[2:]} {
+		for _, component := range stage {
+			if err := component.launch(); err != nil {
+				return err
+			}
+		}
+		for _, component := range stage {
+			if err := component.awaitReady(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	stop, err := node.Start(ctx, c.KubernetesRestConfig())
+	if err != nil {
+		return fmt.Errorf("starting the simulated node: %w", err)
+	}
+	c.stopNode = sync.OnceFunc(stop)
+	return nil
+}
+
+// Health implements clusters.Provider.
+func (c *Cluster) Health(ctx context.Context) error {
+	for _, component := range c.components {
+		if err := component.Health(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ControllerManager implements clusters.Provider.
+func (c *Cluster) ControllerManager() clusters.Program { return c.component("kube-controller-manager") }
+
+// PID returns the process id of etcd or of one of the Kubernetes programs, for a test that injects faults.
+func (c *Cluster) PID(program string) int { return c.component(program).running().PID() }
+
+// StopNode freezes the simulated node, for a test that injects faults.
+func (c *Cluster) StopNode() { c.stopNode() }
+
+func (c *Cluster) component(name string) *component {
+	return c.components[slices.IndexFunc(c.components, func(one *component) bool { return one.name == name })]
+}
+
+// ExportLogs copies each program's log into dest.
+func (c *Cluster) ExportLogs(_ context.Context, dest string) error {
+	faults := []error{os.MkdirAll(dest, 0o755)}
+	for _, component := range c.components {
+		log, err := os.ReadFile(component.log)
+		faults = append(faults, err, os.WriteFile(filepath.Join(dest, filepath.Base(component.log)), log, 0o644))
+	}
+	return errors.Join(faults...)
+}
+
+// Destroy ends the programs and removes the cluster's folder. Nothing in a
+// throwaway cluster needs a graceful end, and an API server may take minutes over one.
+func (c *Cluster) Destroy(context.Context) error {
+	c.stopNode()
+	for _, component := range slices.Backward(c.components) {
+		if running := component.running(); running != nil {
+			running.Stop(0)
+		}
+	}
+	folder := c.folder
+	if c.components, c.folder = nil, nil; folder == nil {
+		return nil
+	}
+	return folder.Remove()
+}

@@ -1,0 +1,197 @@
+package node
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollcall/rollcall/internal/app"
+)
+
+const (
+	// stepTime is how long starting or stopping a container takes. It is
+	// short for speed, and long enough for a hasty controller to be caught.
+	stepTime = 100 * time.Millisecond
+	// retryTime is how often an absent Secret or ConfigMap is looked for.
+	retryTime = 500 * time.Millisecond
+)
+
+// memory is what the node knows of a pod that its status does not hold.
+type memory struct {
+	// entered is when each container entered its state.
+	entered  map[string]time.Time
+	pulls    int
+	stopping time.Time
+	warned   warning
+	// superseded is a version of the pod that the node has itself replaced.
+	superseded string
+}
+
+type warning struct{ reason, message string }
+
+// step is what happens to a pod next.
+type step struct {
+	status  corev1.PodStatus
+	memory  memory
+	warning warning
+	remove  bool
+	// again is how long until the following step, or 0 if only a change to the pod can bring one.
+	again time.Duration
+}
+
+// simulation works out one step.
+type simulation struct {
+	step
+	pod   *corev1.Pod
+	lacks func(namespace string, ref app.Reference) bool
+	now   time.Time
+}
+
+// advance returns the pod's next step. It is pure, so tests can hold it to a real kubelet's traces.
+func advance(pod *corev1.Pod, remembered memory, lacks func(string, app.Reference) bool, now time.Time) step {
+	s := &simulation{step: step{status: *pod.Status.DeepCopy(), memory: remembered}, pod: pod, lacks: lacks, now: now}
+	s.memory.entered = map[string]time.Time{}
+	maps.Copy(s.memory.entered, remembered.entered)
+	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	switch {
+	case len(pod.Status.ContainerStatuses) == 0:
+		s.admit()
+	case ended && pod.DeletionTimestamp != nil && !slices.ContainsFunc(pod.Status.ContainerStatuses, isRunning):
+		// A pod that is still there with no grace left is held by a finalizer.
+		s.remove = *pod.DeletionGracePeriodSeconds > 0
+		return s.step
+	case ended || pod.DeletionTimestamp != nil:
+		s.stop(ended)
+	default:
+		s.run()
+	}
+	s.setConditions()
+	return s.step
+}
+
+func isRunning(status corev1.ContainerStatus) bool { return status.State.Running != nil }
+
+// waited reports whether span has passed since, and otherwise asks to be called when it has.
+func (s *simulation) waited(since time.Time, span time.Duration) bool {
+	left := span - s.now.Sub(since)
+	if left > 0 && (s.again == 0 || left < s.again) {
+		s.again = left
+	}
+	return left <= 0
+}
+
+func (s *simulation) admit() {
+	reason := "ContainerCreating"
+	if len(s.pod.Spec.InitContainers) > 0 {
+		reason = "PodInitializing"
+	}
+	statuses := func(containers []corev1.Container) (all []corev1.ContainerStatus) {
+		for _, container := range containers {
+			status := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
+			s.enter(&status, waiting(reason, ""))
+			all = append(all, status)
+		}
+		return all
+	}
+	s.status.InitContainerStatuses, s.status.ContainerStatuses = statuses(s.pod.Spec.InitContainers), statuses(s.pod.Spec.Containers)
+	s.status.StartTime = new(s.stamp())
+}
+
+func (s *simulation) run() {
+	if s.status.Phase == corev1.PodPending {
+		if absent := s.absent(app.VolumeReferences(&s.pod.Spec)); absent != "" {
+			s.warning = warning{"FailedMount", "MountVolume.SetUp failed: " + absent}
+			return
+		}
+	}
+	for i := range s.pod.Spec.InitContainers {
+		container, status := &s.pod.Spec.InitContainers[i], &s.status.InitContainerStatuses[i]
+		sidecar := container.RestartPolicy != nil
+		if s.runContainer(container, status, !sidecar); !status.Ready {
+			return
+		}
+	}
+	started := true
+	for i := range s.pod.Spec.Containers {
+		status := &s.status.ContainerStatuses[i]
+		s.runContainer(&s.pod.Spec.Containers[i], status, false)
+		started = started && status.ContainerID != ""
+	}
+	if started {
+		s.status.Phase = corev1.PodRunning
+	}
+}
+
+// absent names the first reference that does not exist, as a kubelet would.
+func (s *simulation) absent(references []app.Reference) string {
+	for _, ref := range references {
+		if s.lacks(s.pod.Namespace, ref) {
+			s.waited(s.now, retryTime)
+			if ref.Key != "" {
+				return fmt.Sprintf("couldn't find key %s in %s %s/%s", ref.Key, ref.Kind, s.pod.Namespace, ref.Name)
+			}
+			return fmt.Sprintf("%s %q not found", strings.ToLower(ref.Kind), ref.Name)
+		}
+	}
+	return ""
+}
+
+// stop ends every container. The pod reaches a terminal phase before it can be removed.
+func (s *simulation) stop(keepPhase bool) {
+	if s.memory.stopping.IsZero() {
+		s.memory.stopping = s.now
+	}
+	if !s.waited(s.memory.stopping, stepTime) {
+		return
+	}
+	phase := corev1.PodSucceeded
+	for i := range s.status.InitContainerStatuses {
+		s.stopContainer(&s.status.InitContainerStatuses[i])
+	}
+	for i := range s.status.ContainerStatuses {
+		status := &s.status.ContainerStatuses[i]
+		if status.State.Waiting == nil || status.State.Waiting.Reason != "PodInitializing" {
+			s.stopContainer(status)
+		}
+		if status.State.Terminated == nil || status.State.Terminated.ExitCode != 0 {
+			phase = corev1.PodFailed
+		}
+	}
+	if !keepPhase {
+		s.status.Phase = phase
+	}
+}
+
+func (s *simulation) setConditions() {
+	unready := func(status corev1.ContainerStatus) bool { return !status.Ready }
+	containersReady := s.status.Phase == corev1.PodRunning && !slices.ContainsFunc(s.status.ContainerStatuses, unready)
+	ready := containersReady
+	for _, gate := range s.pod.Spec.ReadinessGates {
+		ready = ready && slices.ContainsFunc(s.status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == gate.ConditionType && c.Status == corev1.ConditionTrue
+		})
+	}
+	s.setCondition(corev1.PodInitialized, s.status.Phase != corev1.PodPending || !slices.ContainsFunc(s.status.InitContainerStatuses, unready))
+	s.setCondition(corev1.ContainersReady, containersReady)
+	s.setCondition(corev1.PodReady, ready)
+}
+
+func (s *simulation) setCondition(kind corev1.PodConditionType, holds bool) {
+	wanted := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: s.stamp()}
+	if holds {
+		wanted.Status = corev1.ConditionTrue
+	}
+	switch i := slices.IndexFunc(s.status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind }); {
+	case i < 0:
+		s.status.Conditions = append(s.status.Conditions, wanted)
+	case s.status.Conditions[i].Status != wanted.Status:
+		s.status.Conditions[i] = wanted
+	}
+}
+
+func (s *simulation) stamp() metav1.Time { return metav1.NewTime(s.now.Truncate(time.Second)) }

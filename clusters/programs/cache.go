@@ -1,0 +1,172 @@
+// Package programs provides Kubernetes, etcd and controllers: as published
+// binaries where those can be reached, and otherwise built from their Go modules.
+package programs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rollcall/rollcall/internal/names"
+)
+
+// The releases that a run uses unless told otherwise.
+const (
+	DefaultKubernetes = "v1.37.2"
+	etcdModule        = "go.etcd.io/etcd/server/v3@v3.7.4"
+	releases          = "https://dl.k8s.io/release"
+)
+
+// ControlPlane names the Kubernetes programs of a local cluster.
+func ControlPlane() []string {
+	return []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+}
+
+// Cache keeps programs on disk. Any number of runs can share it, and one that is killed leaves no partial entry.
+type Cache struct {
+	// Dir defaults to ROLLCALL_CACHE, or else to the user's cache folder.
+	Dir string
+	// Offline forbids all but the configured Go module source. So does ROLLCALL_OFFLINE=1.
+	Offline bool
+	// Releases is where Kubernetes' binaries are published. It defaults to ROLLCALL_KUBERNETES_MIRROR, or else to upstream.
+	Releases string
+	// Progress hears of work that takes more than a moment.
+	Progress func(message string)
+}
+
+// IsOffline reports whether downloads are forbidden.
+func (c Cache) IsOffline() bool {
+	value := os.Getenv("ROLLCALL_OFFLINE")
+	set, err := strconv.ParseBool(value)
+	return c.Offline || set || err != nil && value != ""
+}
+
+// Say reports progress.
+func (c Cache) Say(format string, args ...any) {
+	if c.Progress != nil {
+		c.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+// Kubernetes returns a folder that holds the named programs of a release, for the given system.
+func (c Cache) Kubernetes(ctx context.Context, version, goos string, programs ...string) (string, error) {
+	label := "Kubernetes " + version
+	return c.entry(ctx, "kubernetes-"+version+"-"+strings.Join(programs, "-")+platform(goos), label, func(dir string) error {
+		if !c.IsOffline() && goos == "linux" {
+			err := c.downloadRelease(ctx, version, programs, dir)
+			if err == nil || ctx.Err() != nil {
+				return err
+			}
+			c.Say("Could not use the published %s (%v)", label, err)
+		}
+		return c.build(ctx, kubernetesBuild(version, goos, programs), dir)
+	})
+}
+
+// Etcd returns the path of etcd.
+func (c Cache) Etcd(ctx context.Context) (string, error) {
+	dir, err := c.entry(ctx, etcdModule+platform(runtime.GOOS), "etcd", func(dir string) error {
+		path, _, _ := strings.Cut(etcdModule, "@")
+		return c.build(ctx, build{label: "etcd", module: etcdModule, goos: runtime.GOOS, packages: []string{path}, output: "etcd"}, dir)
+	})
+	return filepath.Join(dir, "etcd"), err
+}
+
+// Controller returns the path of a module's main package, built for the given system.
+// If image is not empty, the program in that published image is preferred.
+func (c Cache) Controller(ctx context.Context, module, pkg, image, goos string) (string, error) {
+	const output = "controller"
+	dir, err := c.entry(ctx, module+"-"+pkg+"-"+image+platform(goos), module, func(dir string) error {
+		if !c.IsOffline() && goos == "linux" && image != "" {
+			err := c.extractEntrypoint(ctx, image, filepath.Join(dir, output))
+			if err == nil || ctx.Err() != nil {
+				return err
+			}
+			c.Say("Could not use the published %s (%v)", image, err)
+		}
+		path, _, _ := strings.Cut(module, "@")
+		return c.build(ctx, build{label: module, module: module, goos: goos, packages: []string{filepath.Join(path, pkg)}, output: output, quick: true}, dir)
+	})
+	return filepath.Join(dir, output), err
+}
+
+// Derived returns the content that derive makes from things that never change, such as a released module.
+func (c Cache) Derived(ctx context.Context, key string, derive func() ([]byte, error)) ([]byte, error) {
+	const file = "content"
+	dir, err := c.entry(ctx, key, key, func(dir string) error {
+		content, err := derive()
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, file), content, 0o644)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, file))
+}
+
+func platform(goos string) string { return "-" + goos + "-" + runtime.GOARCH }
+
+func (c Cache) root() (string, error) {
+	dir := c.Dir
+	if dir == "" {
+		dir = os.Getenv("ROLLCALL_CACHE")
+	}
+	if dir == "" {
+		home, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("set ROLLCALL_CACHE to a folder for programs: %w", err)
+		}
+		dir = filepath.Join(home, "rollcall")
+	}
+	return filepath.Abs(dir)
+}
+
+// entry returns the folder for key. If there is none, fill makes one under a lock, which appears by a rename.
+func (c Cache) entry(ctx context.Context, key, label string, fill func(dir string) error) (string, error) {
+	root, err := c.root()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, names.Slug(key, 120))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return "", fmt.Errorf("making the cache (set ROLLCALL_CACHE to move it): %w", err)
+	}
+	leave, err := turn(ctx, dir)
+	if err != nil {
+		return "", err
+	}
+	defer leave()
+	lock := flock.New(dir + ".lock")
+	defer lock.Close()
+	if free, _ := lock.TryLock(); !free {
+		c.Say("Waiting for another run to finish preparing %s", label)
+		if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+			return "", err
+		}
+	}
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	partial := dir + ".partial"
+	defer os.RemoveAll(partial)
+	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, 0o755)); err != nil {
+		return "", err
+	}
+	if err := fill(partial); err != nil {
+		return "", err
+	}
+	return dir, os.Rename(partial, dir)
+}

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs a command where kind works. With an engine that answers and a registry, that is
+# right here. On an offline Linux host, as root, it sets up Podman and the node image, and
+# runs the command in a network namespace that has only loopback. Build all programs first.
+set -euo pipefail
+
+if [[ -n ${ROLLCALL_ENGINE_READY:-} || ${ROLLCALL_OFFLINE:-0} == 0 || $EUID != 0 ]] || docker ps >/dev/null 2>&1; then
+  exec "$@"
+fi
+
+for tool in podman debootstrap ip iptables; do
+  if ! command -v $tool >/dev/null; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+      podman netavark aardvark-dns crun debootstrap iproute2 iptables >/dev/null
+  fi
+done
+
+cache=${ROLLCALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rollcall}
+mkdir -p "$cache" /lib/modules # kind mounts the latter
+# Podman's default limits need CAP_SYS_RESOURCE, which a build host may lack.
+printf '[containers]\ndefault_ulimits = ["nofile=20000:20000", "nproc=30000:30000"]\n' >"$cache/containers.conf"
+export CONTAINERS_CONF=$cache/containers.conf KIND_EXPERIMENTAL_PROVIDER=podman ROLLCALL_ENGINE_READY=1
+"$(dirname "$0")/node-image.sh" >&2
+
+# The namespace has a name, so that a later command can reach a cluster that was kept.
+if [[ ! -e /run/netns/rollcall ]]; then
+  ip netns add rollcall
+  nsenter --net=/run/netns/rollcall ip link set lo up
+fi
+exec nsenter --net=/run/netns/rollcall "$@"
