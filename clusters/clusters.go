@@ -29,6 +29,9 @@ const (
 	Existing = "existing"
 )
 
+// Names lists the providers, and auto.
+func Names() []string { return []string{Auto, Kind, Local, Existing} }
+
 // Provider makes one cluster, or hands one over.
 type Provider interface {
 	support.E2EClusterProvider

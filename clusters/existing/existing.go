@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -89,10 +88,8 @@ func (c *Cluster) Create(ctx context.Context, _ ...string) (_ string, err error)
 	if err := errors.Join(clusters.WriteKubeconfig(c.config, path), c.ConnectTo(c.config, path)); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	if err := c.Client().Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error(); err != nil {
-		return "", fmt.Errorf("the cluster at %s does not answer: %w", c.config.Host, err)
+	if _, err := clusters.Version(ctx, c.config); err != nil {
+		return "", err
 	}
 	return path, nil
 }

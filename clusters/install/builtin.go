@@ -9,18 +9,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/enforcer"
 	"github.com/rollcall/rollcall/internal/image"
+	"github.com/rollcall/rollcall/internal/version"
 )
 
-const (
-	enforcerName = "rollcall-enforcer"
-	ownModule    = "github.com/rollcall/rollcall"
-)
+const enforcerName = "rollcall-enforcer"
 
 // Any program that links this package becomes the enforcer when it is started under
 // that name. So the binary and a test binary can both run it, with no checkout and no build.
@@ -34,15 +31,11 @@ func builtinProgram(ctx context.Context, cache programs.Cache, goos string) (str
 	if goos == runtime.GOOS {
 		return os.Executable()
 	}
-	if info, known := debug.ReadBuildInfo(); known {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == ownModule && strings.HasPrefix(module.Version, "v") && !strings.Contains(module.Version, "+") && module.Replace == nil {
-				return cache.Controller(ctx, ownModule+"@"+module.Version, "cmd/"+enforcerName, "", goos)
-			}
-		}
-	}
 	if program := os.Getenv("ROLLCALL_ENFORCER"); program != "" {
 		return program, nil
+	}
+	if released := version.Released(); released != "" {
+		return cache.Controller(ctx, version.Module+"@"+released, "cmd/"+enforcerName, "", goos)
 	}
 	return "", errors.New("the enforcer's pod needs a Linux build of it: set ROLLCALL_ENFORCER to one, as `make e2e` does")
 }

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -103,8 +104,9 @@ func (i *Installation) configure(deployment *appsv1.Deployment, container *corev
 		container.Env = slices.DeleteFunc(container.Env, func(variable corev1.EnvVar) bool { return variable.Name == name })
 		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: v.expand(i.spec.Env[name])})
 	}
-	// Limits meant for production would throttle it, and a probe must not kill it for the machine being busy.
-	container.Resources, container.LivenessProbe = corev1.ResourceRequirements{Requests: container.Resources.Requests}, nil
+	// Production's requests would fill a small node and its limits throttle, and no probe should kill for the machine being busy.
+	container.Resources = corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("200m")}}
+	container.LivenessProbe = nil
 	if probe := container.ReadinessProbe; probe != nil {
 		probe.InitialDelaySeconds, probe.PeriodSeconds, probe.TimeoutSeconds, probe.FailureThreshold = 0, 1, 5, 60
 	}

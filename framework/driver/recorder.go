@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -138,7 +139,10 @@ func (r *recorder) observe(object runtime.Object, gone bool) {
 		key = "PersistentVolumeClaim/" + object.Name
 		object.APIVersion, object.Kind = "v1", "PersistentVolumeClaim"
 		claim := timeline.Claim{Name: object.Name, UID: string(object.UID), Deleting: object.DeletionTimestamp != nil, Gone: gone}
-		if r.claims[claim.Name] != claim {
+		// An ephemeral volume's claim is meant to go with its pod.
+		owner := metav1.GetControllerOf(object)
+		_, known := r.claims[claim.Name]
+		if ephemeral := !known && owner != nil && owner.Kind == "Pod"; !ephemeral && r.claims[claim.Name] != claim {
 			r.claims[claim.Name] = claim
 			r.addLocked(timeline.Entry{Claim: &claim})
 		}

@@ -38,7 +38,7 @@ func (r *run) step(ctx context.Context, step scenario.Step, state scenario.State
 		mark.Deletes, mark.Removes = step.Delete, r.uidsOf(*step.Delete)
 		act = func() error { return r.deletePlain(ctx, *step.Delete) }
 	case step.SetQuota != nil:
-		mark.Quota = new(r.workload.QuotaFor(*step.SetQuota))
+		mark.Quota = new(r.workload.PodsIn(*step.SetQuota))
 		act = func() error { return r.setQuota(ctx, *mark.Quota) }
 	case step.DeleteWorkload:
 		mark.Spec, mark.Expect = workload.Spec(state), scenario.Converged

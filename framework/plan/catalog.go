@@ -55,7 +55,7 @@ func Builtin() (*Catalog, error) {
 func (c *Catalog) Loader(scenarioFiles ...string) target.Loader {
 	loader := target.Loader{Builtin: fixtures.Targets(), Scenarios: c.scenarioNames()}
 	for _, pattern := range scenarioFiles {
-		for _, file := range filesOf(pattern) {
+		for _, file := range Files(pattern) {
 			// A fault in the file is reported when it is read as a scenario.
 			if documents, err := yamlfile.ReadFile(file); err == nil && len(documents) > 0 {
 				loader.Scenarios = append(loader.Scenarios, documents[0].String("name"))
@@ -107,7 +107,7 @@ func (c *Catalog) find(pattern string, modes []scenario.Mode) ([]*scenario.Scena
 	if len(found) > 0 {
 		return found, nil
 	}
-	files := filesOf(pattern)
+	files := Files(pattern)
 	if len(files) == 0 && target.LooksLikeFile(pattern) {
 		return nil, fmt.Errorf("%s: no such scenario file", pattern)
 	}
@@ -124,8 +124,8 @@ func (c *Catalog) find(pattern string, modes []scenario.Mode) ([]*scenario.Scena
 	return found, nil
 }
 
-// filesOf returns the file that pattern names, the YAML files in the folder that it names, or those that it matches.
-func filesOf(pattern string) []string {
+// Files returns the file that pattern names, the YAML files in the folder that it names, or those that it matches.
+func Files(pattern string) []string {
 	info, err := os.Stat(pattern)
 	switch {
 	case err == nil && !info.IsDir():

@@ -125,6 +125,11 @@ func (s Selection) targets(catalog *Catalog) ([]*target.Target, error) {
 	return targets, nil
 }
 
+// Find returns the selected scenarios alone.
+func (s Selection) Find(catalog *Catalog) ([]*scenario.Scenario, error) {
+	return s.scenarios(catalog, catalog.Modes())
+}
+
 func (s Selection) scenarios(catalog *Catalog, modes []scenario.Mode) ([]*scenario.Scenario, error) {
 	patterns := s.Scenarios
 	if len(patterns) == 0 {

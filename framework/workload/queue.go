@@ -18,14 +18,14 @@ func (w *Workload) InitialQuota() int {
 			break
 		}
 		if step.SetQuota != nil {
-			quota = w.QuotaFor(*step.SetQuota)
+			quota = w.PodsIn(*step.SetQuota)
 		}
 	}
 	return quota
 }
 
-// QuotaFor converts a scenario's quota, which takes a replica to be one pod.
-func (w *Workload) QuotaFor(replicas int) int { return replicas * w.groupSize() }
+// PodsIn returns how many pods make up so many replicas. A scenario takes a replica to be one pod.
+func (w *Workload) PodsIn(replicas int) int { return replicas * w.groupSize() }
 
 // Prerequisites returns what must exist before the workload: the target's objects and the case's queue.
 func (w *Workload) Prerequisites() ([]*unstructured.Unstructured, error) {

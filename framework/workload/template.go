@@ -19,7 +19,7 @@ import (
 const (
 	claimName = "data"
 	// milliCPUPerPod is what each pod requests, which turns a quota in pods into one in CPU.
-	milliCPUPerPod = 10
+	milliCPUPerPod = 5
 )
 
 // revision is a scenario's template, and the image that it has on this target.

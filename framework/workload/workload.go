@@ -56,6 +56,19 @@ func New(t *target.Target, s *scenario.Scenario, mode scenario.Mode, namespace s
 	return w
 }
 
+// In returns the same workload in another namespace.
+func (w *Workload) In(namespace string) *Workload {
+	return New(w.Target, w.Scenario, w.Mode, namespace, w.options)
+}
+
+// Token returns the text in a pod's spec that shows it to be on the revision of state.
+func (w *Workload) Token(state scenario.State) string {
+	if w.imageOnly() {
+		return w.revision(state.Revision.ID()).image
+	}
+	return state.Revision.ID()
+}
+
 // setting is a number that a scenario can set, and where the API keeps it.
 type setting struct {
 	name          string

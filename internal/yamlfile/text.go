@@ -19,6 +19,11 @@ func Text(name string, r io.Reader) ([]byte, error) {
 	if len(text) > MaxBytes {
 		return nil, &Error{name, 0, fmt.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)}
 	}
+	return Normalize(name, text)
+}
+
+// Normalize is Text for content that has been read already, and has no limit on its size.
+func Normalize(name string, text []byte) (_ []byte, err error) {
 	if order, ok := utf16Order(text); ok {
 		if text, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(text); err != nil {
 			return nil, &Error{name, 0, err}

@@ -1,6 +1,13 @@
 package clusters
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -23,4 +30,23 @@ func WriteKubeconfig(config *rest.Config, path string) error {
 		Exec: config.ExecProvider, AuthProvider: config.AuthProvider,
 	}
 	return clientcmd.WriteToFile(*file, path)
+}
+
+// Version returns the version of the cluster's API server.
+func Version(ctx context.Context, config *rest.Config) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	var info version.Info
+	answer, err := client.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(answer, &info)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the cluster at %s does not answer: %w", config.Host, err)
+	}
+	return info.GitVersion, nil
 }

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/kind"
+	"github.com/rollcall/rollcall/clusters/local"
+	"github.com/rollcall/rollcall/framework/evidence"
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/names"
+	"github.com/rollcall/rollcall/internal/scratch"
+)
+
+// runsFolder holds a folder for each run, so that a run never overwrites the artifacts of a report that still stands.
+const runsFolder = "runs"
+
+// artifacts returns a folder of this round, relative to the report.
+func (s *session) artifacts(target, name string) string {
+	if s.options.Repeat > 1 {
+		name = fmt.Sprintf("%s.%d", name, s.round)
+	}
+	return path.Join(runsFolder, s.folder.ID, names.Slug(target, 60), name)
+}
+
+// runCase runs a case, saves what it leaves, and records its result.
+func (s *session) runCase(ctx context.Context, c plan.Case, opened func()) {
+	var logs []clusters.Log
+	if manager := s.cluster.ControllerManager(); manager != nil {
+		logs = append(logs, manager.Follow())
+	}
+	if s.installation != nil && s.installation.Program != nil {
+		logs = append(logs, s.installation.Program.Follow())
+	}
+	began := time.Now()
+	record := s.driver.Run(ctx, c, opened)
+	outcome := judge.Timeline(record.Timeline)
+	if ctx.Err() != nil && outcome.Verdict == judge.Error {
+		return
+	}
+	result := s.result(c, outcome)
+	result.Seconds = tenths(time.Since(began))
+	if outcome.Verdict == judge.Error || result.Objection(s.options.Strict) != "" {
+		s.failed.Store(true)
+	}
+	if s.options.Out != "" {
+		result.Artifacts = s.artifacts(c.Target.Name, names.Slug(c.Scenario.Name, 80)+"."+string(c.Mode))
+		dir := filepath.Join(s.options.Out, result.Artifacts)
+		err := evidence.WriteTimeline(dir, record.Timeline)
+		if err == nil && (outcome.Verdict.Failed() || outcome.Verdict == judge.Error) {
+			err = evidence.WriteFailure(dir, record, result, readLogs(ctx, logs))
+		}
+		if err != nil {
+			s.say("Could not save the artifacts of %s: %v", c, err)
+		}
+	}
+	s.record(c, result)
+}
+
+func readLogs(ctx context.Context, logs []clusters.Log) (all []byte) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	for _, log := range logs {
+		text, err := log(ctx)
+		if all = append(all, text...); err != nil {
+			all = fmt.Appendf(all, "The log could not be read: %v\n", err)
+		}
+	}
+	return all
+}
+
+func (s *session) exportLogs(ctx context.Context) {
+	if s.options.Out == "" || s.site.name == clusters.Existing {
+		return
+	}
+	dir := filepath.Join(s.options.Out, s.artifacts(s.cases[0].Target.Name, "cluster-logs"))
+	// A cluster that is broken enough has only some of its logs, and those are the ones wanted.
+	_ = s.cluster.ExportLogs(ctx, dir)
+}
+
+// keep leaves the cluster up, and says how to get in.
+func (s *session) keep(ctx context.Context) error {
+	switch cluster := s.cluster.(type) {
+	case *kind.Cluster:
+		// A controller on the host cannot outlive us.
+		var err error
+		if s.installation != nil {
+			err = s.installation.Stop(ctx)
+		}
+		kubeconfig, absErr := filepath.Abs(filepath.Join(s.options.Out, cluster.ClusterName()+".kubeconfig"))
+		err = errors.Join(err, absErr, clusters.WriteKubeconfig(cluster.KubernetesRestConfig(), kubeconfig))
+		s.say("Kept the kind cluster %s of %s. `rollcall clean` removes it. To get in: %s",
+			cluster.ClusterName(), s.title(), names.Command("kubectl", "--kubeconfig", kubeconfig, "get", "pods", "-A"))
+		return errors.Join(err, cluster.Release())
+	case *local.Cluster:
+		s.say("Keeping the cluster of %s while Rollcall runs. To get in: %s",
+			s.title(), names.Command("kubectl", "--kubeconfig", cluster.GetKubeconfig(), "get", "pods", "-A"))
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.kept = append(s.kept, func() { _ = s.destroy(context.Background()) })
+		return nil
+	}
+	s.say("Kept the namespaces of any failed case of %s. `rollcall clean` removes them.", s.title())
+	return s.destroy(ctx)
+}
+
+// pruneArtifacts removes what earlier runs left in the output folder, now that their report is replaced.
+func (r *Run) pruneArtifacts() {
+	runs := filepath.Join(r.options.Out, runsFolder)
+	entries, _ := os.ReadDir(runs)
+	for _, entry := range entries {
+		id := entry.Name()
+		timelines, _ := fs.Glob(os.DirFS(runs), id+"/*/*/"+report.TimelineFile)
+		logs, _ := fs.Glob(os.DirFS(runs), id+"/*/cluster-logs*")
+		if scratch.IsID(id) && len(timelines)+len(logs) > 0 && !scratch.Alive(id) {
+			_ = os.RemoveAll(filepath.Join(runs, id))
+		}
+	}
+}

@@ -1,0 +1,272 @@
+// Package engine runs cases. It starts the clusters and controllers that they
+// need, runs them side by side, and gathers their results into a report.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/scratch"
+	"github.com/rollcall/rollcall/internal/version"
+)
+
+// Run is one run of a set of cases.
+type Run struct {
+	cases   []plan.Case
+	options Options
+	cache   programs.Cache
+
+	// Start sets these.
+	site                                  site
+	folder                                *scratch.Folder
+	started                               time.Time
+	cancel                                context.CancelFunc
+	interrupted                           <-chan struct{}
+	clusters, starting, parallel, opening slots
+	groups                                sync.WaitGroup
+
+	mu       sync.Mutex
+	outcomes map[plan.Case]*outcome
+	done     int
+	versions map[*target.Target]string
+	kept     []func()
+
+	finish func() (*report.Report, error)
+}
+
+// outcome gathers the rounds of one case.
+type outcome struct {
+	rounds []report.Result
+	whole  chan struct{}
+}
+
+// New checks the options against the cases. It starts nothing.
+func New(cases []plan.Case, options Options) (*Run, error) {
+	if err := options.complete(cases); err != nil {
+		return nil, err
+	}
+	r := &Run{
+		cases: cases, options: options, cache: programs.Cache{Offline: options.Offline, Progress: options.Progress.Say},
+		outcomes: map[plan.Case]*outcome{}, versions: map[*target.Target]string{}, cancel: func() {},
+	}
+	r.finish = sync.OnceValues(r.conclude)
+	return r, nil
+}
+
+// Cases returns the run's cases.
+func (r *Run) Cases() []plan.Case { return r.cases }
+
+// Strict reports whether known gaps fail the run.
+func (r *Run) Strict() bool { return r.options.Strict }
+
+func (r *Run) say(format string, args ...any) { r.options.Progress.Say(fmt.Sprintf(format, args...)) }
+
+func (r *Run) settle(ctx context.Context) {
+	r.site = r.chooseSite(ctx)
+	r.say("Cluster: %s (%s). Node: %s.", r.site.name, r.site.why, r.site.node)
+}
+
+// Prepare builds or downloads all that the run would, and starts nothing.
+func (r *Run) Prepare(ctx context.Context) error {
+	r.settle(ctx)
+	for _, g := range r.group(r.cases) {
+		if _, err := g.prepare(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Start begins the cases that wanted picks, and returns at once. Cancelling ctx interrupts them.
+// The caller must Finish the run.
+func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
+	ctx, r.cancel = context.WithCancel(ctx)
+	r.started, r.interrupted = time.Now(), ctx.Done()
+	r.settle(ctx)
+	var err error
+	if r.folder, err = scratch.New(); err != nil {
+		r.site.fault = err
+	}
+	r.clusters, r.starting, r.opening = make(slots, r.site.clusters), make(slots, r.site.starting), make(slots, r.site.opening)
+	r.parallel = make(slots, cmp.Or(r.options.Parallel, math.MaxInt32))
+
+	cases := slices.DeleteFunc(slices.Clone(r.cases), func(c plan.Case) bool { return !wanted(c) })
+	for _, c := range cases {
+		r.outcomes[c] = &outcome{whole: make(chan struct{})}
+	}
+	cases = slices.DeleteFunc(cases, func(c plan.Case) bool {
+		lack := c.Unsupported()
+		for round := 0; lack != "" && round < r.options.Repeat; round++ {
+			r.record(c, r.result(c, judge.Outcome{Verdict: judge.Unsupported, Reason: lack}))
+		}
+		return lack != ""
+	})
+	for _, g := range r.group(cases) {
+		r.groups.Go(func() {
+			for round := 1; round <= r.options.Repeat && ctx.Err() == nil; round++ {
+				g.run(ctx, round)
+			}
+		})
+	}
+}
+
+func (r *Run) result(c plan.Case, outcome judge.Outcome) report.Result {
+	s := c.Scenario
+	result := report.Result{
+		Target: c.Target.Name, Scenario: s.Name, Mode: c.Mode, Cluster: r.site.name,
+		Verdict: outcome.Verdict, Expected: judge.Pass, Reason: outcome.Reason, Findings: outcome.Findings,
+		Suite: s.Suite, Rule: s.Rule, Basis: s.Basis, References: s.References,
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if gap := c.Target.Gap(s.Name, c.Mode, r.versions[c.Target]); gap != nil && outcome.Verdict != judge.Unsupported {
+		result.Expected, result.KnownGap = gap.Verdict, &report.Gap{Reason: gap.Reason, Link: gap.Link}
+	}
+	if outcome.Verdict != judge.Unsupported {
+		result.Rerun = r.options.rerun(c, r.site.name)
+	}
+	return result
+}
+
+func (r *Run) record(c plan.Case, result report.Result) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	o := r.outcomes[c]
+	o.rounds = append(o.rounds, result)
+	r.done++
+	r.options.Progress.Finished(result, r.done, len(r.outcomes)*r.options.Repeat)
+	if len(o.rounds) == r.options.Repeat {
+		close(o.whole)
+	}
+}
+
+// summary is the worst round, with every round's verdict.
+func (o *outcome) summary() report.Result {
+	worst := slices.MaxFunc(o.rounds, func(a, b report.Result) int { return report.Severity(a.Verdict) - report.Severity(b.Verdict) })
+	for _, round := range o.rounds {
+		if len(o.rounds) > 1 {
+			worst.Verdicts = append(worst.Verdicts, round.Verdict)
+		}
+	}
+	return worst
+}
+
+// Result waits for a case to finish.
+func (r *Run) Result(ctx context.Context, c plan.Case) (report.Result, error) {
+	o := r.outcomes[c]
+	if o == nil {
+		return report.Result{}, fmt.Errorf("%s was not started", c)
+	}
+	select {
+	case <-o.whole:
+		return o.summary(), nil
+	case <-r.interrupted:
+		return report.Result{}, errors.New("the run was interrupted")
+	case <-ctx.Done():
+		return report.Result{}, context.Cause(ctx)
+	}
+}
+
+// Complete runs every case and finishes the run, for a caller that has no specs.
+func (r *Run) Complete(ctx context.Context) (*report.Report, error) {
+	r.Start(ctx, func(plan.Case) bool { return true })
+	r.groups.Wait()
+	whole, err := r.Finish()
+	if whole.Interrupted {
+		err = errors.Join(err, context.Cause(ctx))
+	}
+	return whole, err
+}
+
+// Finish interrupts any case that is still running, tears the clusters down, and writes the
+// report of what finished. The report is returned even if writing it failed. Later calls return the same.
+func (r *Run) Finish() (*report.Report, error) { return r.finish() }
+
+func (r *Run) conclude() (*report.Report, error) {
+	r.cancel()
+	r.groups.Wait()
+	o := r.options
+	whole := report.New()
+	whole.Rollcall, whole.Started, whole.Seconds = version.String(), r.started, tenths(time.Since(r.started))
+	whole.Cluster, whole.ClusterReason, whole.Node = r.site.name, r.site.why, r.site.node
+	whole.DeadlineSeconds, whole.Strict, whole.Shard, whole.Notes = o.Deadline.Seconds(), o.Strict, o.Shard, o.Notes
+	var started []plan.Case
+	for _, c := range r.cases {
+		if outcome := r.outcomes[c]; outcome != nil {
+			started = append(started, c)
+			if whole.Interrupted = whole.Interrupted || len(outcome.rounds) < o.Repeat; len(outcome.rounds) > 0 {
+				whole.Results = append(whole.Results, outcome.summary())
+			}
+		}
+	}
+	for _, t := range targetsOf(started) {
+		whole.Targets = append(whole.Targets, report.Target{
+			Name: t.Name, Description: t.Description, Kubernetes: r.versions[t],
+			Controller: describeController(t.Controller), FeatureGates: clusters.FormatGates(r.gates(t)),
+		})
+	}
+	whole.Complete()
+	if r.folder == nil {
+		whole.Interrupted = len(r.outcomes) == 0
+		return whole, nil
+	}
+	var err error
+	if o.Out != "" {
+		if err = whole.Write(o.Out); err == nil {
+			r.pruneArtifacts()
+		}
+	}
+	if len(r.kept) == 0 {
+		err = errors.Join(err, r.folder.Remove())
+	}
+	return whole, err
+}
+
+// Keeps reports whether the finished run holds clusters that live only as long as this process.
+func (r *Run) Keeps() bool { return len(r.kept) > 0 }
+
+// Release ends those clusters.
+func (r *Run) Release() {
+	for _, destroy := range r.kept {
+		destroy()
+	}
+	if r.Keeps() {
+		r.kept, _ = nil, r.folder.Remove()
+	}
+}
+
+func targetsOf(cases []plan.Case) (targets []*target.Target) {
+	for _, c := range cases {
+		if !slices.Contains(targets, c.Target) {
+			targets = append(targets, c.Target)
+		}
+	}
+	return targets
+}
+
+func describeController(c *target.Controller) string {
+	switch {
+	case !c.Runs():
+		return ""
+	case c.Builtin != "":
+		return "rollcall-" + c.Builtin
+	case len(c.Command) > 0:
+		return filepath.Base(c.Command[0])
+	}
+	return cmp.Or(c.Module, c.Image)
+}
+
+func tenths(span time.Duration) float64 { return math.Round(span.Seconds()*10) / 10 }

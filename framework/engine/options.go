@@ -1,0 +1,206 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"golang.org/x/mod/semver"
+	"k8s.io/client-go/rest"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/existing"
+	"github.com/rollcall/rollcall/clusters/install"
+	"github.com/rollcall/rollcall/clusters/local"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/names"
+	"github.com/rollcall/rollcall/internal/suggest"
+)
+
+// DefaultDeadline is the controller's time for each expectation.
+const DefaultDeadline = 30 * time.Second
+
+// Options say where and how cases run. The zero value picks a provider, and writes no files.
+// docs/command-line.md describes the flag of the same name as each field.
+type Options struct {
+	// Cluster is auto, kind, local or existing. Naming a cluster by Access or RESTConfig makes auto mean existing.
+	Cluster string
+	Access  existing.Access
+	// RESTConfig is called when the run starts, so it can return what a BeforeSuite has set up.
+	RESTConfig func() *rest.Config
+	// Install lets the target's manifests be applied to an existing cluster, and removed afterwards.
+	Install bool
+
+	KubernetesVersion, KubernetesBinDir, NodeImage string
+	FeatureGates                                   map[string]bool
+	WorkloadImages                                 []string
+	StorageClass                                   string
+
+	// Deadline is the controller's time for each expectation, and Patience the cluster's.
+	Deadline, Patience time.Duration
+	Parallel, Repeat   int
+
+	Strict, Offline, Keep bool
+	// Out is the folder for the report and the artifacts.
+	Out string
+	// Shard and Notes go into the report.
+	Shard string
+	Notes []string
+	// Rerun replaces the `rollcall run` command that a result gives for repeating its case.
+	Rerun    func(plan.Case) string
+	Progress Progress
+}
+
+// Progress hears of a run as it goes, from many goroutines.
+type Progress interface {
+	Say(message string)
+	// Finished is told of each round of each case, with how many are done out of how many.
+	Finished(result report.Result, done, total int)
+}
+
+type silent struct{}
+
+func (silent) Say(string)                       {}
+func (silent) Finished(report.Result, int, int) {}
+
+// complete fills in defaults, and returns the first fault that shows without a cluster.
+func (o *Options) complete(cases []plan.Case) error {
+	o.Cluster, o.Deadline, o.Repeat = cmp.Or(o.Cluster, clusters.Auto), cmp.Or(o.Deadline, DefaultDeadline), cmp.Or(o.Repeat, 1)
+	if o.Progress == nil {
+		o.Progress = silent{}
+	}
+	if err := suggest.Check("cluster", o.Cluster, clusters.Names()); err != nil {
+		return err
+	}
+	if o.KubernetesVersion != "" {
+		o.KubernetesVersion = "v" + strings.TrimPrefix(o.KubernetesVersion, "v")
+	}
+	if err := cmp.Or(o.checkValues(), o.checkProvider(), checkFolder(o.Out)); err != nil {
+		return err
+	}
+	for _, t := range targetsOf(cases) {
+		if err := install.Check(t.Controller, o.Cluster); err != nil {
+			return fmt.Errorf("target %s: %w", t.Source(), err)
+		}
+	}
+	return nil
+}
+
+func (o *Options) checkValues() error {
+	switch {
+	case o.Deadline < time.Second, o.Patience != 0 && o.Patience < time.Second:
+		return errors.New("--deadline and --patience must be at least 1s")
+	case o.Parallel < 0, o.Repeat < 1:
+		return errors.New("--parallel and --repeat must be at least 1")
+	case o.KubernetesVersion != "" && (semver.Canonical(o.KubernetesVersion) != o.KubernetesVersion || semver.Major(o.KubernetesVersion) != "v1"):
+		return fmt.Errorf("--kubernetes-version %s is not an exact release such as 1.37.2", o.KubernetesVersion[1:])
+	case o.KubernetesVersion != "" && o.KubernetesBinDir != "":
+		return errors.New("--kubernetes-version and --kubernetes-bin-dir each choose Kubernetes; give one")
+	}
+	for gate := range o.FeatureGates {
+		if err := target.CheckGate(gate); err != nil {
+			return fmt.Errorf("--feature-gates: %w", err)
+		}
+	}
+	for _, image := range append([]string{o.NodeImage}, o.WorkloadImages...) {
+		if _, err := name.ParseReference(image); err != nil && image != "" {
+			return fmt.Errorf("%q is not the name of an image", image)
+		}
+	}
+	if o.KubernetesBinDir != "" {
+		return local.CheckBinDir(o.KubernetesBinDir)
+	}
+	return nil
+}
+
+func (o *Options) namesCluster() bool { return o.Access != existing.Access{} || o.RESTConfig != nil }
+
+// checkProvider refuses an option that the provider would ignore.
+func (o *Options) checkProvider() error {
+	provider := o.Cluster
+	for _, need := range []struct {
+		given          bool
+		flag, provider string
+	}{
+		{o.namesCluster(), "--kubeconfig, --context or --in-cluster", clusters.Existing},
+		{o.Install, "--install", clusters.Existing},
+		{o.KubernetesBinDir != "", "--kubernetes-bin-dir", clusters.Local},
+		{o.NodeImage != "", "--node-image", clusters.Kind},
+	} {
+		if !need.given {
+			continue
+		}
+		if provider != clusters.Auto && provider != need.provider {
+			return fmt.Errorf("%s is for --cluster %s, not %s", need.flag, need.provider, provider)
+		}
+		provider = need.provider
+	}
+	if provider != clusters.Existing {
+		return nil
+	}
+	if o.KubernetesVersion != "" {
+		return errors.New("--kubernetes-version cannot change an existing cluster")
+	}
+	if o.RESTConfig != nil {
+		return nil
+	}
+	_, err := o.Access.Config()
+	return err
+}
+
+// checkFolder finds out now, and not after the run, that the report could not be written.
+func checkFolder(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	nearest := filepath.Clean(dir)
+	for _, err := os.Stat(nearest); errors.Is(err, os.ErrNotExist); _, err = os.Stat(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	probe, err := os.CreateTemp(nearest, ".rollcall-*")
+	if err != nil {
+		return fmt.Errorf("cannot write the report into %s: %w", dir, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+// rerun returns the command that repeats one case under the same conditions.
+func (o *Options) rerun(c plan.Case, provider string) string {
+	if o.Rerun != nil {
+		return o.Rerun(c)
+	}
+	words := []string{"rollcall", "run"}
+	add := func(flag, value string) {
+		if value != "" {
+			words = append(words, "--"+flag, value)
+		}
+	}
+	add("target", c.Target.Source())
+	add("scenario", cmp.Or(c.Scenario.File, c.Scenario.Name))
+	add("mode", string(c.Mode))
+	add("cluster", provider)
+	add("kubeconfig", o.Access.Kubeconfig)
+	add("context", o.Access.Context)
+	add("kubernetes-version", o.KubernetesVersion)
+	add("kubernetes-bin-dir", o.KubernetesBinDir)
+	add("node-image", o.NodeImage)
+	add("feature-gates", clusters.FormatGates(o.FeatureGates))
+	add("workload-image", strings.Join(o.WorkloadImages, ","))
+	add("storage-class", o.StorageClass)
+	if o.Deadline != DefaultDeadline {
+		add("deadline", o.Deadline.String())
+	}
+	for i, set := range []bool{o.Access.InCluster, o.Install, o.Offline} {
+		if set {
+			words = append(words, []string{"--in-cluster", "--install", "--offline"}[i])
+		}
+	}
+	return names.Command(words...)
+}

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/existing"
+	"github.com/rollcall/rollcall/clusters/kind"
+	"github.com/rollcall/rollcall/clusters/local"
+	"github.com/rollcall/rollcall/framework/driver"
+)
+
+// site is the provider that a run has settled on, and how much the machine can carry with it.
+type site struct {
+	name, why, node string
+	// create returns a cluster that has yet to be created.
+	create func(gates map[string]bool) clusters.Provider
+	// fault is why no cluster can be had.
+	fault error
+
+	patience time.Duration
+	cleanup  driver.Cleanup
+	// clusters bounds those running and starting those booting. cases is for each cluster, and opening for the run.
+	clusters, starting, cases, opening int
+	// openingTime is the longest that a case counts as opening.
+	openingTime time.Duration
+}
+
+func (r *Run) chooseSite(ctx context.Context) site {
+	o := r.options
+	switch {
+	case o.namesCluster():
+		return r.existingSite()
+	case o.Cluster == clusters.Local:
+		return r.localSite("as asked")
+	case o.KubernetesBinDir != "":
+		return r.localSite("to run the programs in --kubernetes-bin-dir")
+	}
+	options := kind.Options{Image: o.NodeImage, Version: o.KubernetesVersion, WorkloadImages: o.WorkloadImages, Cache: r.cache}
+	engine, err := kind.DetectEngine(ctx)
+	if err == nil {
+		options.Image, err = engine.NodeImage(ctx, options)
+	}
+	if err != nil && o.Cluster == clusters.Auto && o.NodeImage == "" {
+		return r.localSite(err.Error())
+	}
+	cores := runtime.GOMAXPROCS(0)
+	s := site{
+		name: clusters.Kind, why: fmt.Sprintf("%s answers and has %s", engine, options.Image), node: "a real kubelet",
+		create: func(gates map[string]bool) clusters.Provider {
+			own := options
+			own.FeatureGates = gates
+			return kind.New(own)
+		},
+		patience: 5 * time.Minute, cleanup: driver.RemoveWorkloads,
+		clusters: max(min(cores/4, memoryGiB()/3), 1), starting: 1, cases: 32, opening: 2 * cores, openingTime: 30 * time.Second,
+	}
+	if err != nil {
+		s.why, s.fault = "as asked", fmt.Errorf("kind cannot run: %w", err)
+	}
+	return s
+}
+
+func (r *Run) localSite(why string) site {
+	o, cores := r.options, runtime.GOMAXPROCS(0)
+	return site{
+		name: clusters.Local, why: why, node: "simulated, under a real control plane and real controllers",
+		create: func(gates map[string]bool) clusters.Provider {
+			return local.New(local.Options{Version: o.KubernetesVersion, BinDir: o.KubernetesBinDir, FeatureGates: gates, Cache: r.cache})
+		},
+		patience: 2 * time.Minute, cleanup: driver.RemoveNothing,
+		clusters: max(min(4*cores, memoryGiB()*2/3), 1), starting: cores, cases: 200, opening: 8 * cores, openingTime: 3 * time.Second,
+	}
+}
+
+func (r *Run) existingSite() site {
+	s := site{
+		name: clusters.Existing, why: "as asked", node: "the cluster's own",
+		patience: 5 * time.Minute, cleanup: driver.RemoveNamespaces, clusters: 1, starting: 1, cases: 16, opening: 4, openingTime: 30 * time.Second,
+	}
+	config, err := r.options.Access.Config()
+	if r.options.RESTConfig != nil {
+		config, err = r.options.RESTConfig(), nil
+	}
+	if s.fault = err; config != nil {
+		s.why = "the server is " + config.Host
+	}
+	s.create = func(map[string]bool) clusters.Provider { return existing.New(config) }
+	return s
+}
+
+// memoryGiB returns the memory that is free for clusters, or a laptop's worth where that cannot be read.
+func memoryGiB() int {
+	var total, free, available int
+	info, _ := os.ReadFile("/proc/meminfo")
+	_, _ = fmt.Sscanf(string(info), "MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %d kB", &total, &free, &available)
+	return cmp.Or(available, 8<<20) >> 20
+}
+
+// slots bounds how many goroutines do a thing at once. Waiters are served in turn.
+type slots chan struct{}
+
+// take returns the function that frees the slot, which may be called more than once.
+func (s slots) take(ctx context.Context) (free func(), err error) {
+	select {
+	case s <- struct{}{}:
+		return sync.OnceFunc(func() { <-s }), nil
+	case <-ctx.Done():
+		return func() {}, context.Cause(ctx)
+	}
+}

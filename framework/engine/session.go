@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/existing"
+	"github.com/rollcall/rollcall/clusters/install"
+	"github.com/rollcall/rollcall/framework/driver"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/framework/workload"
+)
+
+// session is one cluster, with the group's controller and a driver on it.
+type session struct {
+	*group
+	round        int
+	cluster      clusters.Provider
+	installation *install.Installation
+	driver       *driver.Driver
+	version      string
+	// failed says that the cluster's logs are worth keeping.
+	failed atomic.Bool
+}
+
+// prepare gets the group's programs. The control plane comes first, since every group needs it.
+func (g *group) prepare(ctx context.Context) (*session, error) {
+	if g.site.fault != nil {
+		return nil, g.site.fault
+	}
+	s := &session{group: g, cluster: g.site.create(g.gates)}
+	controller := g.controller
+	if controller != nil && g.site.name == clusters.Existing && !g.options.Install {
+		// Nothing may be installed. A command still runs, since it stays on this host.
+		if controller = new(*controller); len(controller.Command) == 0 {
+			controller = nil
+		} else {
+			controller.Manifests = nil
+		}
+	}
+	err := cmp.Or(install.Check(controller, g.site.name), s.cluster.Prepare(ctx))
+	if err == nil && controller != nil {
+		s.installation, err = install.Prepare(ctx, controller, g.site.name, g.cache)
+	}
+	return s, err
+}
+
+func (s *session) title() string {
+	var all []string
+	for _, t := range targetsOf(s.cases) {
+		all = append(all, t.Name)
+	}
+	return strings.Join(all, ", ")
+}
+
+var unknownGate = regexp.MustCompile(`unrecognized feature gate: (\w+)|cannot set feature gate (\w+)[^\n]*`)
+
+func (s *session) open(ctx context.Context) error {
+	free, err := s.starting.take(ctx)
+	defer free()
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	if s.site.name == clusters.Kind {
+		s.say("Starting a kind cluster for %s", s.title())
+	}
+	if _, err := s.cluster.Create(ctx); err != nil {
+		if match := unknownGate.FindStringSubmatch(err.Error()); match != nil {
+			if _, fromFlag := s.options.FeatureGates[match[1]+match[2]]; !fromFlag {
+				return driver.Unsupported("the target's feature gates do not fit this version of Kubernetes: %s", match[0])
+			}
+		}
+		return err
+	}
+	if err := s.inspect(ctx); err != nil {
+		return err
+	}
+	if s.installation != nil {
+		dir, err := os.MkdirTemp(s.folder.Path, "controller")
+		if err == nil {
+			err = s.installation.Start(ctx, s.cluster, dir)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	config := driver.Config{
+		REST: s.cluster.KubernetesRestConfig(), RunID: s.folder.ID,
+		Deadline: s.options.Deadline, Patience: cmp.Or(s.options.Patience, s.site.patience),
+		Workload: workload.Options{Images: s.options.WorkloadImages, StorageClass: s.options.StorageClass},
+		Health:   s.health, OwnsNodes: s.site.name != clusters.Existing, Cleanup: s.site.cleanup, KeepFailed: s.options.Keep,
+	}
+	if program := s.program(); program != nil {
+		config.Restart = program.Restart
+	}
+	if s.driver, err = driver.Start(ctx, config); err == nil {
+		s.say("Kubernetes %s is ready for %s, after %gs", s.version, s.title(), tenths(time.Since(began)))
+	}
+	return err
+}
+
+// inspect reads the cluster's version, and checks that an existing cluster fits before anything is made on it.
+func (s *session) inspect(ctx context.Context) error {
+	version, err := clusters.Version(ctx, s.cluster.KubernetesRestConfig())
+	if err != nil {
+		return err
+	}
+	s.version = version
+	s.mu.Lock()
+	for _, t := range targetsOf(s.cases) {
+		s.versions[t] = version
+	}
+	s.mu.Unlock()
+
+	borrowed, isBorrowed := s.cluster.(*existing.Cluster)
+	if !isBorrowed {
+		return nil
+	}
+	if err := borrowed.CheckPermissions(ctx, existing.Permissions()...); err != nil {
+		return err
+	}
+	if lack := borrowed.LacksGates(ctx, s.gates); lack != "" {
+		return driver.Unsupported("%s", lack)
+	}
+	return nil
+}
+
+// admit checks that the cluster serves a target's API, and that its controller is at work.
+func (s *session) admit(ctx context.Context, t *target.Target) error {
+	borrowed, isBorrowed := s.cluster.(*existing.Cluster)
+	if isBorrowed {
+		if err := checkAPI(ctx, borrowed, t); err != nil {
+			return err
+		}
+	}
+	if isBorrowed || t.Controller != nil {
+		return s.driver.Probe(ctx, t)
+	}
+	return nil
+}
+
+func checkAPI(ctx context.Context, cluster *existing.Cluster, t *target.Target) error {
+	objects := []scenario.Object{t.Workload.Object}
+	if t.Queue != nil {
+		objects = append(objects, t.Queue.Objects...)
+	}
+	for i, object := range objects {
+		kind := object.Unstructured().GroupVersionKind()
+		resource, err := cluster.Resource(kind)
+		if err == nil && resource == "" {
+			return driver.Unsupported("the cluster does not serve %s in %s. Install the controller, or give --install", kind.Kind, kind.GroupVersion())
+		}
+		permission := existing.Permission{Group: kind.Group, Resource: resource, Verbs: existing.WorkloadVerbs()}
+		if i > 0 {
+			permission.Verbs = []string{"create"}
+		}
+		if err = cmp.Or(err, cluster.CheckPermissions(ctx, permission)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// program returns the controller under test, or nil if it is not ours.
+func (s *session) program() clusters.Program {
+	if s.installation != nil && s.installation.Program != nil {
+		return s.installation.Program
+	}
+	return s.cluster.ControllerManager()
+}
+
+func (s *session) health(ctx context.Context) error {
+	if err := s.cluster.Health(ctx); err != nil || s.installation == nil || s.installation.Program == nil {
+		return err
+	}
+	return s.installation.Program.Health(ctx)
+}
+
+// close tears the session down, even after an interruption.
+func (s *session) close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Minute)
+	defer cancel()
+	var faults []error
+	if s.driver != nil {
+		faults = append(faults, s.driver.Close(ctx))
+	}
+	if s.failed.Load() {
+		s.exportLogs(ctx)
+	}
+	if !s.options.Keep || s.round < s.options.Repeat || s.version == "" {
+		faults = append(faults, s.destroy(ctx))
+	} else {
+		faults = append(faults, s.keep(ctx))
+	}
+	if err := errors.Join(faults...); err != nil {
+		s.say("Cleaning up after %s: %v. `rollcall clean` removes what is left.", s.title(), err)
+	}
+}
+
+func (s *session) destroy(ctx context.Context) (err error) {
+	if s.installation != nil {
+		err = s.installation.Stop(ctx)
+	}
+	return errors.Join(err, s.cluster.Destroy(ctx))
+}

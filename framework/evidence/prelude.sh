@@ -1,0 +1,32 @@
+set -eu
+cd "$(dirname "$0")"
+: "${KUBECONFIG:?set KUBECONFIG to a throwaway cluster that runs the controller}"
+
+k() { kubectl --namespace "$namespace" "$@"; }
+
+# pods prints one line for each pod: its name, Ready, deletion time, variables and images.
+pods() {
+  k get pods --selector "$selector" --output 'jsonpath={range .items[*]}{.metadata.name} ready={.status.conditions[?(@.type=="Ready")].status} deleted={.metadata.deletionTimestamp} {.spec.containers[*].env[*].value} {.spec.containers[*].image} {"\n"}{end}'
+}
+pod() { pods | sed -n "$1s/ .*//p"; }
+has_revision() { pods | grep -qF " $1 "; }
+converged() { # converged PODS UPDATED REVISION
+  now=$(pods)
+  [ "$(echo "$now" | grep -c .)" -eq "$1" ] && [ "$(echo "$now" | grep -c ' ready=True deleted= ')" -eq "$1" ] &&
+    [ "$(echo "$now" | grep -cF " $3 ")" -ge "$2" ]
+}
+await() {
+  end=$(($(date +%s) + ${WAIT:-120}))
+  until "$@"; do
+    if [ "$(date +%s)" -ge "$end" ]; then
+      echo "Still not there after ${WAIT:-120}s: $*"
+      k get pods
+      exit 1
+    fi
+    sleep 1
+  done
+}
+
+kubectl create namespace "$namespace"
+kubectl --namespace "$namespace" get pods --watch &
+trap 'kill $!; echo "Clean up with: kubectl delete namespace $namespace"' EXIT

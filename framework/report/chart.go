@@ -1,0 +1,161 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// chart is a timeline laid out for drawing. Positions are percentages of its width.
+type chart struct {
+	Lanes     []*lane
+	Marks     []mark
+	Revisions []string
+	End       timeline.Time
+}
+
+// lane holds every pod that has had one name.
+type lane struct {
+	Name    string
+	ordinal int
+	Spans   []span
+}
+
+// span is a stretch in which a pod looked the same.
+type span struct {
+	From, To    timeline.Time
+	Left, Width float64
+	Revision    string
+	// Colour picks the revision's colour, and Look the pattern of the state.
+	Colour         int
+	Look           string
+	State, Message string
+	uid            string
+}
+
+// mark is a step, a broken rule or the operator's remedy.
+type mark struct {
+	At           timeline.Time
+	Left         float64
+	Symbol, Text string
+	Look         string
+	// Row keeps the symbols of marks that are close together apart.
+	Row int
+}
+
+const (
+	colours = 5
+	// maxLanes keeps the page of a very large workload readable.
+	maxLanes = 40
+)
+
+func newChart(t *timeline.Timeline, findings []judge.Finding) *chart {
+	c := &chart{}
+	steps := 0
+	for _, entry := range t.Entries {
+		c.End = entry.At
+		switch {
+		case entry.Step != nil:
+			steps++
+			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: strconv.Itoa(steps), Text: entry.Step.Text, Look: "step"})
+		case entry.Remedy != nil:
+			text := "after the verdict, as an operator would: delete " + entry.Remedy.Pod
+			if len(entry.Remedy.Finalizers) > 0 {
+				text = "after the verdict, as an operator would: remove the finalizer of " + entry.Remedy.Pod
+			}
+			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: "R", Text: text, Look: "remedy"})
+		case entry.Pod != nil:
+			c.addPod(entry.At, entry.Pod)
+		}
+	}
+	for _, finding := range findings {
+		c.Marks = append(c.Marks, mark{At: finding.At, Symbol: "✕", Text: finding.Rule + ": " + finding.Message, Look: "broken"})
+	}
+	slices.SortStableFunc(c.Marks, func(a, b mark) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(c.Lanes, func(a, b *lane) int { return a.ordinal - b.ordinal })
+	c.Lanes = c.Lanes[max(len(c.Lanes)-maxLanes, 0):]
+	c.layOut()
+	return c
+}
+
+func (c *chart) addPod(at timeline.Time, pod *timeline.Pod) {
+	i := slices.IndexFunc(c.Lanes, func(l *lane) bool { return l.Name == pod.Name })
+	if i < 0 {
+		i, c.Lanes = len(c.Lanes), append(c.Lanes, &lane{Name: pod.Name, ordinal: pod.Ordinal})
+	}
+	if !slices.Contains(c.Revisions, pod.Revision) {
+		c.Revisions = append(c.Revisions, pod.Revision)
+	}
+	next := span{From: at, To: -1, Revision: pod.Revision, Colour: slices.Index(c.Revisions, pod.Revision) % colours, Message: pod.Message, uid: pod.UID}
+	next.Look, next.State = look(pod)
+	l := c.Lanes[i]
+	if n := len(l.Spans); n > 0 && l.Spans[n-1].To < 0 {
+		last := &l.Spans[n-1]
+		if !pod.Gone && last.uid == next.uid && last.Look == next.Look && last.Revision == next.Revision {
+			last.State, last.Message = next.State, cmp.Or(next.Message, last.Message)
+			return
+		}
+		last.To = at
+	}
+	if !pod.Gone {
+		l.Spans = append(l.Spans, next)
+	}
+}
+
+func look(pod *timeline.Pod) (class, state string) {
+	switch {
+	case !pod.Live() && len(pod.Finalizers) > 0 && pod.Terminal:
+		return "held", pod.State + ", held by a finalizer"
+	case pod.Deleting:
+		return "ending", "Terminating"
+	case pod.Terminal:
+		return "ending", pod.State
+	case pod.Serving():
+		return "ready", "Ready"
+	case len(pod.SchedulingGates) > 0:
+		return "held", pod.State
+	case pod.Symptom || pod.SymptomEvent != "":
+		return "faulty", pod.State
+	}
+	return "starting", pod.State
+}
+
+// layOut gives each gap between changes a width by its square root, so
+// that half a minute of waiting does not squeeze the rollout into a sliver.
+func (c *chart) layOut() {
+	times := []timeline.Time{c.End}
+	for _, m := range c.Marks {
+		times = append(times, m.At)
+	}
+	for _, l := range c.Lanes {
+		for i := range l.Spans {
+			if l.Spans[i].To < 0 {
+				l.Spans[i].To = c.End
+			}
+			times = append(times, l.Spans[i].From, l.Spans[i].To)
+		}
+	}
+	times = slices.Compact(slices.Sorted(slices.Values(times)))
+	offsets, total := map[timeline.Time]float64{}, 0.0
+	for i := 1; i < len(times); i++ {
+		total += math.Sqrt(float64(times[i] - times[i-1]))
+		offsets[times[i]] = total
+	}
+	percent := func(offset float64) float64 { return math.Round(offset/max(total, 1)*1e4) / 100 }
+	for _, l := range c.Lanes {
+		for i := range l.Spans {
+			s := &l.Spans[i]
+			s.Left, s.Width = percent(offsets[s.From]), percent(offsets[s.To]-offsets[s.From])
+		}
+	}
+	for i := range c.Marks {
+		m := &c.Marks[i]
+		if m.Left = percent(offsets[m.At]); i > 0 && m.Left-c.Marks[i-1].Left < 2 {
+			m.Row = (c.Marks[i-1].Row + 1) % 3
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/atomicfile"
+	"github.com/rollcall/rollcall/internal/suggest"
+	"github.com/rollcall/rollcall/internal/yamlfile"
+)
+
+// The names of the files in an output folder, and in a case's folder.
+const (
+	JSONFile     = "report.json"
+	JUnitFile    = "junit.xml"
+	MarkdownFile = "report.md"
+	HTMLFile     = "report.html"
+	TimelineFile = "timeline.json"
+)
+
+// Write renders every format into dir, where the cases' artifacts are. If one cannot be written, no old file is replaced.
+func (r *Report) Write(dir string) error {
+	r.Complete()
+	data, jsonErr := json.MarshalIndent(r, "", "  ")
+	junit, junitErr := r.JUnit()
+	html, htmlErr := r.HTML(dir)
+	if err := errors.Join(jsonErr, junitErr, htmlErr); err != nil {
+		return err
+	}
+	return atomicfile.WriteAll(
+		atomicfile.File{Path: filepath.Join(dir, JSONFile), Data: append(data, '\n')},
+		atomicfile.File{Path: filepath.Join(dir, JUnitFile), Data: junit},
+		atomicfile.File{Path: filepath.Join(dir, MarkdownFile), Data: r.Markdown()},
+		atomicfile.File{Path: filepath.Join(dir, HTMLFile), Data: html})
+}
+
+// Load reads a report.json, or the one in a folder. It also returns the folder that the artifacts are relative to.
+func Load(path string) (_ *Report, dir string, _ error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, JSONFile)
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = yamlfile.Normalize(path, data)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	r := &Report{}
+	if err := json.Unmarshal(data, r); err != nil {
+		var offset int64
+		if syntax, is := errors.AsType[*json.SyntaxError](err); is {
+			offset = syntax.Offset
+		} else if mismatch, is := errors.AsType[*json.UnmarshalTypeError](err); is {
+			offset = mismatch.Offset
+		}
+		return nil, "", &yamlfile.Error{File: path, Line: 1 + bytes.Count(data[:offset], []byte("\n")), Cause: err}
+	}
+	if err := r.validate(); err != nil {
+		return nil, "", fmt.Errorf("%s: %w", path, err)
+	}
+	r.Complete()
+	return r, filepath.Dir(path), nil
+}
+
+func (r *Report) validate() error {
+	if r.APIVersion != scenario.APIVersion || r.Kind != "Report" || r.Results == nil {
+		return fmt.Errorf("not a %s Report", scenario.APIVersion)
+	}
+	seen := map[key]bool{}
+	for i := range r.Results {
+		result := &r.Results[i]
+		result.Expected = cmp.Or(result.Expected, judge.Pass)
+		err := suggest.Check("verdict", result.Verdict, judge.Verdicts())
+		switch {
+		case result.Target == "" || result.Scenario == "" || result.Mode == "":
+			err = errors.New("it needs a target, a scenario and a mode")
+		case result.Artifacts != "" && !filepath.IsLocal(result.Artifacts):
+			err = errors.New("its artifacts are outside the report's folder")
+		case seen[result.key()]:
+			err = fmt.Errorf("%s is there twice", result.Name())
+		}
+		if err != nil {
+			return fmt.Errorf("result %d: %w", i+1, err)
+		}
+		seen[result.key()] = true
+	}
+	return nil
+}
+
+type key struct {
+	target, scenario string
+	mode             scenario.Mode
+}
+
+func (r Result) key() key { return key{r.Target, r.Scenario, r.Mode} }
+
+func (r *Report) byKey() map[key]Result {
+	results := map[key]Result{}
+	for _, result := range r.Results {
+		results[result.key()] = result
+	}
+	return results
+}
+
+// Merge joins the reports of shards, or of different targets. No case may be in two of them, and no shard missing.
+func Merge(parts ...*Report) (*Report, error) {
+	merged := *parts[0]
+	merged.Targets, merged.Results, merged.Notes = nil, []Result{}, nil
+	shards, count := map[int]bool{}, 0
+	for _, part := range parts {
+		earlier := merged.byKey()
+		for _, result := range part.Results {
+			if _, twice := earlier[result.key()]; twice {
+				return nil, fmt.Errorf("%s is in more than one report; to compare runs, use rollcall diff", result.Name())
+			}
+		}
+		merged.Results = append(merged.Results, part.Results...)
+		for _, target := range part.Targets {
+			if i := merged.targetIndex(target.Name); i < 0 {
+				merged.Targets = append(merged.Targets, target)
+			} else if merged.Targets[i].Kubernetes == "" {
+				merged.Targets[i] = target
+			}
+		}
+		merged.Notes = append(merged.Notes, part.Notes...)
+		merged.Seconds = max(merged.Seconds, part.Seconds)
+		merged.Strict, merged.Interrupted = merged.Strict || part.Strict, merged.Interrupted || part.Interrupted
+		if part.Cluster != parts[0].Cluster || part.DeadlineSeconds != parts[0].DeadlineSeconds {
+			merged.Notes = append(merged.Notes, "Some results come from another setting. "+part.Setting())
+		}
+		var index int
+		if _, err := fmt.Sscanf(part.Shard, "%d/%d", &index, &count); err == nil {
+			shards[index] = true
+		}
+	}
+	if len(parts) > 1 {
+		if len(shards) < count {
+			return nil, fmt.Errorf("these are %d of %d shards; a merged report must have them all", len(shards), count)
+		}
+		merged.Shard = ""
+	}
+	merged.Notes = slices.Compact(merged.Notes)
+	merged.Complete()
+	return &merged, nil
+}
+
+// Change is a case on which two runs disagree. A verdict is empty where a run lacks the case.
+type Change struct {
+	Name          string
+	Before, After judge.Verdict
+	Reason        string
+}
+
+// Regression reports whether the second run shows the controller to be worse, or no longer shows a pass.
+func (c Change) Regression() bool {
+	if c.After.Failed() {
+		return c.Before != "" && Severity(c.After) > Severity(c.Before)
+	}
+	return c.Before == judge.Pass && c.After != ""
+}
+
+// Diff lists the cases whose verdicts differ.
+func Diff(before, after *Report) (changes []Change) {
+	old, current := before.byKey(), after.byKey()
+	for _, result := range after.Results {
+		if was := old[result.key()].Verdict; was != result.Verdict {
+			changes = append(changes, Change{result.Name(), was, result.Verdict, result.Reason})
+		}
+	}
+	for _, result := range before.Results {
+		if _, kept := current[result.key()]; !kept {
+			changes = append(changes, Change{Name: result.Name(), Before: result.Verdict})
+		}
+	}
+	return changes
+}

@@ -1,0 +1,46 @@
+package report
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"path/filepath"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+//go:embed page
+var page embed.FS
+
+// HTML renders one page that needs no other file. It reads the cases' timelines from dir.
+func (r *Report) HTML(dir string) ([]byte, error) {
+	templates, err := template.New("report.html").Funcs(template.FuncMap{
+		"anchor": func(result Result) string { return fmt.Sprintf("case-%.6x", sha256.Sum256([]byte(result.Name()))) },
+		"isURL":  plainURL.MatchString,
+		"colour": func(index int) int { return index % colours },
+		"chart": func(result Result) *chart {
+			// A report that was copied without its artifacts still renders, less the charts.
+			t, err := timeline.Load(filepath.Join(dir, result.Artifacts, TimelineFile))
+			if result.Artifacts == "" || err != nil {
+				return nil
+			}
+			return newChart(t, result.Findings)
+		},
+	}).ParseFS(page, "page/*")
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = templates.Execute(&out, struct {
+		*Report
+		Tally    Tally
+		Legend   string
+		Suites   []scenario.Suite
+		Verdicts []judge.Verdict
+	}{r, Count(r.Results), legend, scenario.Suites(), judge.Verdicts()})
+	return out.Bytes(), err
+}

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"time"
+
+	"github.com/onsi/ginkgo/v2/reporters"
+
+	"github.com/rollcall/rollcall/framework/judge"
+)
+
+// JUnit renders one test suite for each target. It agrees with the exit status: a
+// known gap is skipped, never passed, and is a failure in a strict run.
+func (r *Report) JUnit() ([]byte, error) {
+	all := reporters.JUnitTestSuites{Time: r.Seconds}
+	for _, target := range r.Targets {
+		suite := reporters.JUnitTestSuite{Name: target.Name, Package: "rollcall", Timestamp: r.Started.UTC().Format(time.RFC3339)}
+		suite.Properties.Properties = []reporters.JUnitProperty{
+			{Name: "cluster", Value: r.Cluster}, {Name: "node", Value: r.Node}, {Name: "kubernetes", Value: target.Kubernetes},
+		}
+		for _, result := range r.Select(func(result Result) bool { return result.Target == target.Name }) {
+			test := reporters.JUnitTestCase{
+				Name: fmt.Sprintf("%s (%s)", result.Scenario, result.Mode), Classname: target.Name + "." + string(result.Suite),
+				Status: string(result.Verdict), Time: result.Seconds,
+			}
+			switch objection := result.Objection(r.Strict); {
+			case objection != "":
+				suite.Failures++
+				test.Failure = &reporters.JUnitFailure{Type: string(result.Verdict), Message: result.Complaint(r.Strict), Description: result.Details()}
+			case result.Verdict == judge.Error:
+				suite.Errors++
+				test.Error = &reporters.JUnitError{Type: string(result.Verdict), Message: result.Reason, Description: result.Details()}
+			case result.Known():
+				suite.Skipped++
+				test.Skipped, test.SystemOut = &reporters.JUnitSkipped{Message: fmt.Sprintf("known gap, %s: %s", result.Verdict, result.Reason)}, result.Details()
+			case result.Verdict == judge.Unsupported:
+				suite.Skipped++
+				test.Skipped = &reporters.JUnitSkipped{Message: "unsupported: " + result.Reason}
+			}
+			suite.Tests, suite.Time, suite.TestCases = suite.Tests+1, suite.Time+result.Seconds, append(suite.TestCases, test)
+		}
+		all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
+		all.Disabled, all.TestSuites = all.Disabled+suite.Skipped, append(all.TestSuites, suite)
+	}
+	data, err := xml.MarshalIndent(all, "", "  ")
+	return fmt.Appendf(nil, "%s%s\n", xml.Header, data), err
+}
+
+// Complaint is the reason, led by the objection where the verdict alone does not explain a failed run.
+func (r Result) Complaint(strict bool) string {
+	if objection := r.Objection(strict); objection != "" && objection != "it is "+string(r.Verdict) {
+		return fmt.Sprintf("The run fails because %s. %s", objection, r.Reason)
+	}
+	return r.Reason
+}
+
+// Details says on several lines all that is known about a result.
+func (r Result) Details() string {
+	text := fmt.Sprintf("%s: %s\nRule (%s): %s\n", r.Verdict, r.Reason, r.Basis, r.Rule)
+	if len(r.Findings) > 1 {
+		for _, finding := range r.Findings {
+			text += fmt.Sprintf("At %s, %s: %s\n", finding.At, finding.Rule, finding.Message)
+		}
+	}
+	if r.KnownGap != nil {
+		text += fmt.Sprintf("Known gap: %s %s\n", r.KnownGap.Reason, r.KnownGap.Link)
+	}
+	if r.Artifacts != "" {
+		text += "Artifacts: " + r.Artifacts + "\n"
+	}
+	if r.Rerun != "" {
+		text += "Rerun: " + r.Rerun + "\n"
+	}
+	return text
+}

@@ -1,0 +1,149 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+const legend = "A starred verdict is a known gap: a failure that the target's file expects. " +
+	"A documented rule is one that upstream promises, so failing it is a broken promise. " +
+	"A stricter rule is Rollcall's own, so failing it is a missing feature."
+
+var (
+	markup   = regexp.MustCompile("[\\\\`*_\\[\\]|~$#@!]|^[-+=]")
+	entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	plainURL = regexp.MustCompile(`^https?://[\w./#?=&%~+:,-]+$`)
+)
+
+// Escape makes text stay text, on one line, anywhere in a Markdown document.
+func Escape(text string) string {
+	return entities.Replace(markup.ReplaceAllString(strings.Join(strings.Fields(Printable(text)), " "), `\$0`))
+}
+
+// Printable replaces control characters, which could steer a terminal. It keeps line ends.
+func Printable(text string) string {
+	return strings.Map(func(char rune) rune {
+		if char != '\n' && (char < ' ' || char >= 0x7f && char < 0xa0) {
+			return ' '
+		}
+		return char
+	}, text)
+}
+
+// Link makes a web address a link, and leaves anything else as text.
+func Link(address string) string {
+	if plainURL.MatchString(address) {
+		return "<" + address + ">"
+	}
+	return Escape(address)
+}
+
+type markdown struct{ strings.Builder }
+
+func (m *markdown) line(format string, args ...any) { fmt.Fprintf(m, format+"\n", args...) }
+
+func (m *markdown) row(cells ...string) { m.line("| %s |", strings.Join(cells, " | ")) }
+
+func (m *markdown) table(headings ...string) {
+	m.row(headings...)
+	m.line("|%s", strings.Repeat("---|", len(headings)))
+}
+
+// Markdown renders the versions, the profiles, the matrix, and each failure with its explanation.
+func (r *Report) Markdown() []byte {
+	m := &markdown{}
+	m.line("# Rollcall report\n\n%s\n\n%d cases: %s.\n", Escape(r.Setting()), len(r.Results), Count(r.Results))
+	for _, note := range r.Notes {
+		m.line("- %s\n", Escape(note))
+	}
+	m.line("## Targets\n")
+	m.table("Target", "What it is", "Kubernetes", "Controller", "Feature gates")
+	var names []string
+	for _, t := range r.Targets {
+		names = append(names, Escape(t.Name))
+		m.row(Escape(t.Name), Escape(t.Description), Escape(t.Kubernetes), Escape(t.Controller), Escape(t.FeatureGates))
+	}
+	m.line("\n## Profiles\n")
+	m.table("Target", string(scenario.Recovery), string(scenario.Safety), string(scenario.Queueing))
+	for _, t := range r.Targets {
+		m.row(Escape(t.Name), r.ProfileOf(t.Name, scenario.Recovery), r.ProfileOf(t.Name, scenario.Safety), r.ProfileOf(t.Name, scenario.Queueing))
+	}
+
+	m.line("\n## Matrix\n\n%s A blank is a mode that the target lacks.\n", legend)
+	m.table(append([]string{"Scenario", "Rule is", "Mode"}, names...)...)
+	for _, row := range r.Rows() {
+		cells := []string{Escape(row.First.Scenario), Escape(string(row.First.Basis)), Escape(string(row.First.Mode))}
+		for _, result := range row.Cells {
+			cells = append(cells, markdownCell(result))
+		}
+		m.row(cells...)
+	}
+	r.explainFailures(m)
+	r.group(m, "Errors", judge.Error)
+	r.group(m, "Unsupported", judge.Unsupported)
+	return []byte(m.String())
+}
+
+func markdownCell(result *Result) string {
+	switch {
+	case result == nil:
+		return ""
+	case result.Verdict.Failed() || result.Varies():
+		return "**" + Escape(result.Label()) + "**"
+	}
+	return result.Label()
+}
+
+// explainFailures lists failures under the scenario that they share.
+func (r *Report) explainFailures(m *markdown) {
+	results := r.Select(func(result Result) bool { return result.Verdict.Failed() || result.Objection(r.Strict) != "" })
+	slices.SortStableFunc(results, compareRows)
+	for i, result := range results {
+		if i == 0 {
+			m.line("\n## Failures")
+		}
+		if i == 0 || results[i-1].Scenario != result.Scenario {
+			m.line("\n### %s\n\n%s (%s rule)", Escape(result.Scenario), Escape(result.Rule), Escape(string(result.Basis)))
+			for _, reference := range result.References {
+				m.line("%s", Link(reference))
+			}
+			m.line("")
+		}
+		text := fmt.Sprintf("- **%s**, %s: **%s**. %s", Escape(result.Target), Escape(string(result.Mode)), result.Verdict, Escape(result.Complaint(r.Strict)))
+		if gap := result.KnownGap; gap != nil {
+			text += fmt.Sprintf(" Known gap: %s %s", Escape(gap.Reason), Link(gap.Link))
+		}
+		m.line("%s", strings.TrimSpace(text))
+	}
+}
+
+// group lists each distinct reason for a verdict once, with the cases that have it.
+func (r *Report) group(m *markdown, heading string, verdict judge.Verdict) {
+	for i, group := range Groups(r.Select(func(result Result) bool { return result.Verdict == verdict })) {
+		if i == 0 {
+			m.line("\n## %s\n", heading)
+		}
+		var scenarios []string
+		for _, result := range group {
+			scenarios = append(scenarios, Escape(result.Scenario))
+		}
+		m.line("- **%s**: %s (%s)", Escape(group[0].Target), Escape(group[0].Reason), strings.Join(slices.Compact(scenarios), ", "))
+	}
+}
+
+// Groups gathers the results of one target that have the same reason.
+func Groups(results []Result) (groups [][]Result) {
+	for _, result := range results {
+		i := slices.IndexFunc(groups, func(group []Result) bool { return group[0].Target == result.Target && group[0].Reason == result.Reason })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], result)
+	}
+	return groups
+}

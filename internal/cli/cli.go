@@ -1,0 +1,103 @@
+// Package cli is the rollcall command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/enforcer"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/suggest"
+	"github.com/rollcall/rollcall/internal/version"
+)
+
+// exit ends the command with a code. Any other error is taken to be bad input.
+type exit struct {
+	code  int
+	cause error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.cause) }
+
+// failed marks an error, if there is one, as a failure of the work and not of its input.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exit{report.ExitError, err}
+}
+
+// Main runs the command and returns its exit code.
+func Main(args []string) int {
+	if len(args) > 0 && args[0] == "enforcer" {
+		return enforcer.Main(args[1:])
+	}
+	// The client libraries would log each retry between the lines meant for people.
+	klog.SetLogger(logr.Discard())
+	ctrllog.SetLogger(logr.Discard())
+	// A closed pipe, as after `| head`, must not end the process before it has torn down.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	root := newRoot()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	ended, coded := errors.AsType[exit](err)
+	switch {
+	case err == nil:
+		return report.ExitOK
+	case ctx.Err() != nil && ended.code != report.ExitInterrupted:
+		return report.ExitInterrupted
+	case !coded:
+		ended = exit{report.ExitBadInput, err}
+	}
+	if ended.cause != nil {
+		fmt.Fprintln(os.Stderr, "rollcall:", report.Printable(ended.cause.Error()))
+	}
+	return ended.code
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "rollcall",
+		Short:         "Test whether a controller's rollouts recover without a human, and stay safe meanwhile",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(explainFlag)
+	root.AddCommand(
+		runCommand(), prepareCommand(), checkCommand(), listCommand(), initCommand(), validateCommand(),
+		schemaCommand(), reportCommand(), diffCommand(), cleanCommand(),
+		// Main handles this one, since the enforcer has its own flags, logs and signals.
+		&cobra.Command{Use: "enforcer", Short: "Run the controller that recovers stuck StatefulSets", Run: func(*cobra.Command, []string) {}},
+		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "rollcall %s (%s, %s/%s, Kubernetes %s by default)\n",
+				version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH, programs.DefaultKubernetes)
+		}})
+	return root
+}
+
+func explainFlag(cmd *cobra.Command, err error) error {
+	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: ")
+	if !unknown {
+		return err
+	}
+	var valid []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { valid = append(valid, "--"+flag.Name) })
+	return suggest.Unknown("flag", name, valid)
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/console"
+)
+
+func reportCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:     "report [FOLDER|FILE]...",
+		Short:   "Render saved results again, or merge those of shards",
+		Example: "  rollcall report _artifacts\n  rollcall report shard-1 shard-2 shard-3 --out merged",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				args = []string{"_artifacts"}
+			}
+			parts, dirs := make([]*report.Report, len(args)), make([]string, len(args))
+			for i, path := range args {
+				var err error
+				if parts[i], dirs[i], err = report.Load(path); err != nil {
+					return err
+				}
+			}
+			merged, err := report.Merge(parts...)
+			if err != nil {
+				return err
+			}
+			if len(parts) == 1 {
+				out = cmp.Or(out, dirs[0])
+			}
+			out = cmp.Or(out, "_artifacts")
+			for i, part := range parts {
+				if err := copyArtifacts(part, dirs[i], out); err != nil {
+					return failed(err)
+				}
+			}
+			if err := merged.Write(out); err != nil {
+				return failed(err)
+			}
+			terminal := console.New(cmd.OutOrStdout())
+			terminal.Summary(merged)
+			terminal.Say("Report: " + filepath.Join(out, report.HTMLFile))
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `folder` to write to (default: that of the one report, or _artifacts for several)")
+	return cmd
+}
+
+func copyArtifacts(r *report.Report, from, to string) error {
+	for _, result := range r.Results {
+		source, copied := filepath.Join(from, result.Artifacts), filepath.Join(to, result.Artifacts)
+		_, sourceErr := os.Stat(source)
+		if _, err := os.Stat(copied); result.Artifacts != "" && sourceErr == nil && err != nil {
+			if err := os.CopyFS(copied, os.DirFS(source)); err != nil {
+				return fmt.Errorf("copying %s: %w", source, err)
+			}
+		}
+	}
+	return nil
+}
+
+func diffCommand() *cobra.Command {
+	var exact bool
+	cmd := &cobra.Command{
+		Use:   "diff A B",
+		Short: "Show what two runs disagree on, and exit 1 if B has a regression",
+		Args:  cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			before, _, beforeErr := report.Load(args[0])
+			after, _, afterErr := report.Load(args[1])
+			if err := cmp.Or(beforeErr, afterErr); err != nil {
+				return err
+			}
+			out := console.New(cmd.OutOrStdout())
+			changes, regressions := report.Diff(before, after), 0
+			for _, change := range changes {
+				line := fmt.Sprintf("%s: %s -> %s", change.Name, cmp.Or(change.Before, "absent"), cmp.Or(change.After, "absent"))
+				if change.Regression() {
+					regressions++
+					line += ", a regression. " + change.Reason
+				}
+				out.Say(line)
+			}
+			out.Say(fmt.Sprintf("%d and %d cases: %d differences, %d regressions.", len(before.Results), len(after.Results), len(changes), regressions))
+			if regressions > 0 || exact && len(changes) > 0 {
+				return exit{code: report.ExitFailed}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&exact, "exact", false, "exit 1 on any difference")
+	return cmd
+}

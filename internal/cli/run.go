@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/formatter"
+	"github.com/spf13/cobra"
+
+	"github.com/rollcall/rollcall/framework/engine"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/console"
+	"github.com/rollcall/rollcall/internal/runflags"
+	"github.com/rollcall/rollcall/suites"
+)
+
+func runCommand() *cobra.Command {
+	var flags runflags.Flags
+	var gapsFile string
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run scenarios against controllers, and report a verdict for each case",
+		Example: `  rollcall run --target statefulset --scenario bad-image-rollback
+  rollcall run --target my-operator.yaml --suite recovery --strict`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, out := cmd.Context(), console.New(cmd.OutOrStdout())
+			run, err := flags.Run(out)
+			if err != nil {
+				return err
+			}
+			writeGaps, err := gapWriter(gapsFile, run.Cases())
+			if err != nil {
+				return err
+			}
+			defer run.Release()
+			whole, err := runSpecs(ctx, run)
+			out.Summary(whole)
+			if err == nil {
+				out.Say("Report: " + filepath.Join(flags.Options.Out, report.HTMLFile))
+				err = writeGaps(whole, out)
+			}
+			if run.Keeps() && out.Live() && ctx.Err() == nil {
+				out.Say("Press Ctrl-C to end the kept clusters.")
+				<-ctx.Done()
+			}
+			return conclude(whole, err)
+		},
+	}
+	flags.Bind(cmd.Flags())
+	cmd.Flags().StringVar(&gapsFile, "write-known-gaps", "", "record this run's failures as known gaps in a target `file`, the one under test or a new one")
+	completeNames(cmd)
+	return cmd
+}
+
+// noTest stands where Ginkgo expects a testing.T. The report decides the exit code.
+type noTest struct{}
+
+func (noTest) Fail() {}
+
+// runSpecs runs the same Ginkgo specs as `go test`, with the console in place of Ginkgo's reporter.
+func runSpecs(ctx context.Context, run *engine.Run) (*report.Report, error) {
+	formatter.ColorableStdOut, formatter.ColorableStdErr = io.Discard, io.Discard
+	suites.DescribeRun(ctx, run)
+	config, _ := ginkgo.GinkgoConfiguration()
+	// Every wait has its own bound, so the suite as a whole needs none.
+	config.Timeout = 1000 * time.Hour
+	ginkgo.RunSpecs(noTest{}, "Rollcall", config)
+	return run.Finish()
+}
+
+// conclude turns a report, and any failure to write it, into the exit code.
+func conclude(whole *report.Report, err error) error {
+	code := whole.ExitCode()
+	switch {
+	case code == report.ExitOK:
+		return failed(err)
+	case errors.Is(err, context.Canceled):
+		err = nil
+	}
+	return exit{code, err}
+}
+
+func prepareCommand() *cobra.Command {
+	var flags runflags.Flags
+	cmd := &cobra.Command{
+		Use:   "prepare",
+		Short: "Build or download what a run with the same flags needs",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			out := console.New(cmd.OutOrStdout())
+			run, err := flags.Run(out)
+			if err != nil {
+				return err
+			}
+			if err := run.Prepare(cmd.Context()); err != nil {
+				return failed(err)
+			}
+			out.Say("Ready.")
+			return nil
+		},
+	}
+	flags.Bind(cmd.Flags())
+	completeNames(cmd)
+	return cmd
+}

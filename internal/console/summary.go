@@ -1,0 +1,139 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/report"
+)
+
+// cell is text in the matrix, and the verdict that colours it.
+type cell struct {
+	text    string
+	verdict judge.Verdict
+}
+
+// Summary prints the matrix, what needs attention, and the totals.
+func (c *Console) Summary(r *report.Report) {
+	var out strings.Builder
+	if len(r.Results) > 0 {
+		out.WriteString("\n")
+		c.table(&out, append(header(r), body(r)...))
+		out.WriteString("\nA cell has the worst verdict, and names its modes if the others did better. * known gap, - unsupported.\n")
+	}
+	for _, result := range r.Results {
+		if result.Objection(r.Strict) != "" {
+			fmt.Fprintf(&out, "\n%s %s\n    %s\n", c.paint(result.Verdict, result.Label()), indent(result.Name()), indent(result.Complaint(r.Strict)))
+		}
+	}
+	tally := report.Count(r.Results)
+	for _, group := range report.Groups(r.Select(func(result report.Result) bool {
+		return result.Verdict == judge.Error || tally.Unsupported == len(r.Results)
+	})) {
+		name := group[0].Name()
+		if len(group) > 1 {
+			name += fmt.Sprintf(" and %d more", len(group)-1)
+		}
+		fmt.Fprintf(&out, "\n%s %s\n    %s\n", c.paint(group[0].Verdict, string(group[0].Verdict)), indent(name), indent(group[0].Reason))
+	}
+	if r.Interrupted {
+		out.WriteString("\nInterrupted. These are only the cases that finished.")
+	}
+	fmt.Fprintf(&out, "\n%d cases on %s in %gs: %s.\n", len(r.Results), indent(r.Cluster), r.Seconds, tally)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.status = ""
+	c.print(out.String())
+}
+
+// header folds each target's name at its dashes, to keep the columns narrow.
+func header(r *report.Report) (rows [][]cell) {
+	const width = 12
+	for column, target := range r.Targets {
+		lines := []string{""}
+		for part := range strings.SplitAfterSeq(report.Printable(target.Name), "-") {
+			if last := lines[len(lines)-1]; last != "" && len(last+part) > width && len(r.Targets) > 2 {
+				lines = append(lines, "")
+			}
+			lines[len(lines)-1] += part
+		}
+		for i, line := range lines {
+			if i == len(rows) {
+				rows = append(rows, make([]cell, len(r.Targets)+1))
+			}
+			rows[i][column+1].text = line
+		}
+	}
+	return rows
+}
+
+// body has one row for each scenario.
+func body(r *report.Report) (rows [][]cell) {
+	var scenarios []string
+	for _, row := range r.Rows() {
+		scenarios = append(scenarios, row.First.Scenario)
+	}
+	for _, name := range slices.Compact(scenarios) {
+		results := r.Select(func(result report.Result) bool { return result.Scenario == name })
+		row := []cell{{text: report.Printable(name)}}
+		for _, target := range r.Targets {
+			row = append(row, summarize(slices.DeleteFunc(slices.Clone(results), func(result report.Result) bool { return result.Target != target.Name })))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func summarize(results []report.Result) cell {
+	if len(results) == 0 {
+		return cell{}
+	}
+	rank := func(result report.Result) int {
+		if result.Objection(false) != "" {
+			return 10 + report.Severity(result.Verdict)
+		}
+		return report.Severity(result.Verdict)
+	}
+	worst := slices.MaxFunc(results, func(a, b report.Result) int { return rank(a) - rank(b) })
+	if worst.Verdict == judge.Unsupported {
+		return cell{"-", worst.Verdict}
+	}
+	var modes []string
+	others := false
+	for _, result := range results {
+		if result.Label() == worst.Label() {
+			modes = append(modes, report.Printable(string(result.Mode)))
+		} else if result.Verdict != judge.Unsupported {
+			others = true
+		}
+	}
+	if others {
+		return cell{worst.Label() + " " + strings.Join(modes, ","), worst.Verdict}
+	}
+	return cell{worst.Label(), worst.Verdict}
+}
+
+// table aligns by hand, since tabwriter would count colour codes as width.
+func (c *Console) table(out *strings.Builder, rows [][]cell) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, one := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(one.text))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, one := range row {
+			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(one.text)+2)
+			if one.verdict != "" {
+				one.text = c.paint(one.verdict, one.text)
+			}
+			line.WriteString(one.text + padding)
+		}
+		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+}

@@ -1,0 +1,113 @@
+// Package runflags defines the flags of a run once, for the binary and for `go test`.
+package runflags
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/framework/engine"
+	"github.com/rollcall/rollcall/framework/plan"
+)
+
+// Flags holds the values of the flags.
+type Flags struct {
+	Selection plan.Selection
+	Options   engine.Options
+}
+
+// Bind defines the flags in set.
+func (f *Flags) Bind(set *pflag.FlagSet) {
+	s, o := &f.Selection, &f.Options
+	set.Var((*list)(&s.Targets), "target", "a built-in target or a target `file`; repeat it for more (default: the default targets)")
+	set.Var((*list)(&s.Scenarios), "scenario", "a scenario's name, a `glob`, a file or a folder; repeat it for more (default: all)")
+	set.Var((*list)(&s.Suites), "suite", "only this `suite`: recovery, safety or queueing")
+	set.Var((*list)(&s.Modes), "mode", "only this `mode`, such as ordered, parallel or recreate")
+	set.Var(&s.Shard, "shard", "run only part I of N even parts")
+
+	set.StringVar(&o.Cluster, "cluster", clusters.Auto, "the `provider`: auto, kind, local or existing")
+	set.StringVar(&o.Access.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` of an existing cluster")
+	set.StringVar(&o.Access.Context, "context", "", "the `name` of an existing cluster's context")
+	set.BoolVar(&o.Access.InCluster, "in-cluster", false, "use the cluster that this pod runs in")
+	set.BoolVar(&o.Install, "install", false, "install the target's controller on an existing cluster, and remove it afterwards")
+	set.StringVar(&o.NodeImage, "node-image", "", "kind's node `image`")
+	set.Var((*list)(&o.WorkloadImages), "workload-image", "a busybox `image` for the test pods; repeat it for more")
+	set.StringVar(&o.StorageClass, "storage-class", "", "the storage `class` of claims (default: the cluster's default)")
+
+	set.DurationVar(&o.Deadline, "deadline", engine.DefaultDeadline, "the controller's time for each expectation")
+	set.DurationVar(&o.Patience, "patience", 0, "the cluster's time for each expectation (default: 2m on local, 5m elsewhere)")
+	set.IntVar(&o.Parallel, "parallel", 0, "run at most `N` cases at once (default: what the machine can carry)")
+	set.IntVar(&o.Repeat, "repeat", 1, "run every case `N` times, and fail if a verdict varies")
+	set.BoolVar(&o.Strict, "strict", false, "fail on known gaps too")
+	set.BoolVar(&o.Keep, "keep", false, "leave the clusters up, and say how to get in")
+	f.BindLocal(set)
+}
+
+// BindLocal defines only the flags that bear on any throwaway local cluster.
+func (f *Flags) BindLocal(set *pflag.FlagSet) {
+	o := &f.Options
+	set.StringVar(&o.KubernetesVersion, "kubernetes-version", "", "the `release` of Kubernetes, such as 1.37.2")
+	set.StringVar(&o.KubernetesBinDir, "kubernetes-bin-dir", "", "a `folder` with kube-apiserver, kube-controller-manager and kube-scheduler")
+	set.Var((*gates)(&o.FeatureGates), "feature-gates", "feature gates to add to each target's, as A=true,B=false")
+	set.BoolVar(&o.Offline, "offline", false, "contact nothing but the cluster and the Go module source")
+	set.StringVar(&o.Out, "out", "_artifacts", "the `folder` for the report and the artifacts")
+}
+
+// Run checks the flags and returns the run that they ask for.
+func (f *Flags) Run(progress engine.Progress) (*engine.Run, error) {
+	// To the engine a zero means the default, which is not what someone who typed one meant.
+	if f.Options.Deadline == 0 || f.Options.Repeat == 0 || f.Options.Out == "" {
+		return nil, errors.New("--deadline and --repeat cannot be 0, nor --out empty")
+	}
+	cases, err := f.Selection.Cases()
+	if err != nil {
+		return nil, err
+	}
+	f.Options.Shard, f.Options.Progress = f.Selection.Shard.String(), progress
+	return engine.New(cases, f.Options)
+}
+
+// list is a flag that may be repeated, or hold several values with commas between them.
+type list []string
+
+func (l *list) String() string { return strings.Join(*l, ",") }
+func (*list) Type() string     { return "strings" }
+
+func (l *list) Set(text string) error {
+	if _, err := os.Stat(text); err == nil {
+		*l = append(*l, text)
+		return nil
+	}
+	for value := range strings.SplitSeq(text, ",") {
+		if value = strings.TrimSpace(value); value == "" {
+			return errors.New("it has an empty name")
+		}
+		*l = append(*l, value)
+	}
+	return nil
+}
+
+type gates map[string]bool
+
+func (g *gates) String() string { return clusters.FormatGates(*g) }
+func (*gates) Type() string     { return "gates" }
+
+func (g *gates) Set(text string) error {
+	if *g == nil {
+		*g = gates{}
+	}
+	for pair := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(pair, "=")
+		enabled, err := strconv.ParseBool(strings.TrimSpace(value))
+		if err != nil {
+			return fmt.Errorf("%q must be NAME=true or NAME=false", pair)
+		}
+		(*g)[strings.TrimSpace(name)] = enabled
+	}
+	return nil
+}

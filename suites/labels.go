@@ -1,0 +1,49 @@
+package suites
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/rollcall/rollcall/framework/plan"
+)
+
+const title = "Rollcall"
+
+var reservedInLabels = regexp.MustCompile(`[&|!,()/:]`)
+
+// labels gives each name twice: plain, as in `recovery`, and with its kind, as in `suite:recovery`.
+func labels(c plan.Case) (all ginkgo.Labels) {
+	for _, pair := range [][2]string{
+		{"suite", string(c.Scenario.Suite)}, {"target", c.Target.Name}, {"scenario", c.Scenario.Name},
+		{"mode", string(c.Mode)}, {"basis", string(c.Scenario.Basis)},
+	} {
+		name := strings.TrimSpace(reservedInLabels.ReplaceAllString(pair[1], "-"))
+		all = append(all, name, pair[0]+":"+name)
+	}
+	return all
+}
+
+// selectedByGinkgo predicts which specs Ginkgo's filters will let run. It is called from
+// within the container, whose texts and labels the first spec to run shares with the others.
+func selectedByGinkgo(cases []plan.Case) func(plan.Case) bool {
+	config, _ := ginkgo.GinkgoConfiguration()
+	first := ginkgo.CurrentSpecReport()
+	outer := first.ContainerHierarchyTexts[:len(first.ContainerHierarchyTexts)-1]
+	inherited := slices.Concat(first.ContainerHierarchyLabels...)
+	matchesAny := func(patterns []string, text string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(text) })
+	}
+	predicted := func(c plan.Case) bool {
+		text := strings.Join(slices.Concat(outer, []string{string(c.Scenario.Suite), c.String()}), " ")
+		return append(labels(c), inherited...).MatchesLabelFilter(config.LabelFilter) &&
+			(len(config.FocusStrings) == 0 || matchesAny(config.FocusStrings, text)) && !matchesAny(config.SkipStrings, text)
+	}
+	// A filter on the enclosing suite's own labels or description cannot be seen from here. It shows as a wrong prediction.
+	if !slices.ContainsFunc(cases, func(c plan.Case) bool { return c.String() == first.LeafNodeText && predicted(c) }) {
+		return func(plan.Case) bool { return true }
+	}
+	return predicted
+}
