@@ -8,18 +8,23 @@ if [[ -n ${ROLLCALL_ENGINE_READY:-} || ${ROLLCALL_OFFLINE:-0} == 0 || $EUID != 0
   exec "$@"
 fi
 
-for tool in podman debootstrap ip iptables; do
+for tool in podman runc debootstrap ip iptables; do
   if ! command -v $tool >/dev/null; then
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-      podman netavark aardvark-dns crun debootstrap iproute2 iptables >/dev/null
+      podman netavark aardvark-dns runc debootstrap iproute2 iptables >/dev/null
   fi
 done
 
 cache=${ROLLCALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rollcall}
 mkdir -p "$cache" /lib/modules # kind mounts the latter
-# Podman's default limits need CAP_SYS_RESOURCE, which a build host may lack.
-printf '[containers]\ndefault_ulimits = ["nofile=20000:20000", "nproc=30000:30000"]\n' >"$cache/containers.conf"
+# Podman's default limits need CAP_SYS_RESOURCE, which a build host may lack, and crun refuses hybrid cgroups.
+cat >"$cache/containers.conf" <<'TOML'
+[containers]
+default_ulimits = ["nofile=20000:20000", "nproc=30000:30000"]
+[engine]
+runtime = "runc"
+TOML
 export CONTAINERS_CONF=$cache/containers.conf KIND_EXPERIMENTAL_PROVIDER=podman ROLLCALL_ENGINE_READY=1
 "$(dirname "$0")/node-image.sh" >&2
 

@@ -132,7 +132,8 @@ func (r *Run) result(c plan.Case, outcome judge.Outcome) report.Result {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if gap := c.Target.Gap(s.Name, c.Mode, r.versions[c.Target]); gap != nil && outcome.Verdict != judge.Unsupported {
+	gap := c.Target.Gap(s.Name, c.Mode, r.versions[c.Target])
+	if gap != nil && outcome.Verdict != judge.Unsupported && (!gap.Intermittent || outcome.Verdict.Failed()) {
 		result.Expected, result.KnownGap = gap.Verdict, &report.Gap{Reason: gap.Reason, Link: gap.Link}
 	}
 	if outcome.Verdict != judge.Unsupported {

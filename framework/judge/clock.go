@@ -112,8 +112,7 @@ func (j *Judge) advance(to timeline.Time) {
 		if w := j.wait; w != nil && w.state == Waiting && (w == j.remedied || !j.decided()) {
 			span = j.charge(w, span)
 		}
-		if len(j.stalls) == 0 {
-			j.checkStatus(span)
+		if j.checkStatus(span); len(j.stalls) == 0 {
 			j.calm += span
 		}
 		j.now += span

@@ -234,6 +234,17 @@ func (j *Judge) checkStatus(span timeline.Time) {
 		s.finished = true
 		return
 	}
+	// A pod's own stamp says when it will be available, however far a watch trails.
+	early := slices.IndexFunc(j.pods, func(p *pod) bool { return p.Serving() && s.wants(&p.Pod) && p.availableAt(s) > j.now+timeline.Second })
+	if early >= 0 {
+		s.finished = true
+		p := j.pods[early]
+		j.find(scenario.Status, p.Name, "The status called %s complete %s before %s had been Ready for minReadySeconds.", s.change, p.availableAt(s)-j.now, p.Name)
+		return
+	}
+	if len(j.stalls) > 0 {
+		return
+	}
 	if j.falseDone += span; j.falseDone >= notice {
 		s.finished = true
 		before := len(j.findings)

@@ -20,6 +20,8 @@ type KnownGap struct {
 	Verdict judge.Verdict `json:"verdict"`
 	Reason  string        `json:"reason,omitempty"`
 	Link    string        `json:"link,omitempty"`
+	// Intermittent says that the failure is a race in the controller, so that a pass does not show it to be fixed.
+	Intermittent bool `json:"intermittent,omitempty"`
 	// Kubernetes limits the gap to a range of versions, such as ">=1.35 <1.37".
 	Kubernetes string `json:"kubernetes,omitempty"`
 }

@@ -161,11 +161,15 @@ func (w *Workload) ScarceResource() corev1.ResourceName {
 	return corev1.ResourceName("rollcall/" + w.Namespace)
 }
 
-// ScarceAmount is how much of ScarceResource leaves exactly one replica without a place.
+// ScarceAmount is how much of ScarceResource leaves one replica without a place, when there are most.
 func (w *Workload) ScarceAmount() int {
-	states := w.Scenario.States()
-	i := slices.IndexFunc(states, func(state scenario.State) bool { return state.Revision.Fault == scenario.Oversized })
-	return max(states[i].Replicas-1, 0) * w.groupSize()
+	most := 1
+	for _, state := range w.Scenario.States() {
+		if state.Revision.Fault == scenario.Oversized {
+			most = max(most, state.Replicas)
+		}
+	}
+	return w.PodsIn(most - 1)
 }
 
 func request(container *corev1.Container, name corev1.ResourceName, amount string) {

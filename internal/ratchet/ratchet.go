@@ -143,6 +143,9 @@ func render(gaps []target.KnownGap, indent string) string {
 				text, lead = text+indent+lead+field[0]+": "+quote(field[1])+"\n", "    "
 			}
 		}
+		if gap.Intermittent {
+			text += indent + lead + "intermittent: true\n"
+		}
 	}
 	return text
 }
