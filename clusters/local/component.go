@@ -27,8 +27,7 @@ func (c *component) running() *process.Process { return c.process.Load() }
 func (c *component) launch() error {
 	cmd := exec.Command(c.path, c.args...)
 	// The user's ETCD_* and KUBE* variables must not reach the programs.
-	// Collecting garbage less often saves a third of their CPU time.
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GOGC=300"}
+	cmd.Env = append(process.Frugal(), "PATH="+os.Getenv("PATH"))
 	started, err := process.Start(c.name, cmd, c.log)
 	c.process.Store(started)
 	return err

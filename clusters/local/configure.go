@@ -50,7 +50,7 @@ func (c *Cluster) configure() error {
 	asClient := []string{"--kubeconfig=" + file("kubeconfig"), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
 	c.components = []*component{
 		{name: "etcd", path: c.etcdPath, log: file("etcd.log"), ready: process.Answers(client, url(etcdPort)+"/health"), args: []string{
-			"--data-dir=" + file("etcd"), "--unsafe-no-fsync", "--log-level=error", "--heartbeat-interval=20", "--election-timeout=200",
+			"--data-dir=" + file("etcd"), "--unsafe-no-fsync", "--log-level=error",
 			"--listen-client-urls=" + url(etcdPort), "--advertise-client-urls=" + url(etcdPort),
 			"--listen-peer-urls=" + url(peerPort), "--initial-advertise-peer-urls=" + url(peerPort), "--initial-cluster=default=" + url(peerPort),
 			"--cert-file=" + cert, "--key-file=" + key, "--trusted-ca-file=" + ca, "--client-cert-auth",
@@ -65,7 +65,7 @@ func (c *Cluster) configure() error {
 		kubernetes("kube-controller-manager", managerPort, "/healthz", append([]string{
 			// The simulated node sends no heartbeats.
 			"--controllers=*,-nodelifecycle", "--root-ca-file=" + ca, "--service-account-private-key-file=" + key,
-			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2",
+			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2", "--profiling=false",
 		}, asClient...)...),
 		kubernetes("kube-scheduler", schedulerPort, "/healthz", asClient...),
 	}

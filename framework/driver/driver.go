@@ -134,11 +134,21 @@ func (d *Driver) Close(ctx context.Context) error {
 	return RemoveAll(ctx, d.core, d.namespaces)
 }
 
-// Stalled reports whether the cluster is too slow just now to take on more work.
-func (d *Driver) Stalled() bool {
+// Load returns how many cases are making work for the cluster, as opposed to waiting, and whether it is too slow just now.
+func (d *Driver) Load() (busy int, stalled bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return len(d.stalls) > 0 && d.broken == nil
+	for _, r := range d.recorders {
+		if r.busy() {
+			busy++
+		}
+	}
+	return busy, len(d.stalls) > 0 && d.broken == nil
+}
+
+func (d *Driver) stalled() bool {
+	_, stalled := d.Load()
+	return stalled
 }
 
 // enrol routes a namespace's changes to r, which starts in the state that the cluster is in.

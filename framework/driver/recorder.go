@@ -43,6 +43,8 @@ type recorder struct {
 	// calm is the time that has passed outside stalls.
 	calm   timeline.Time
 	stalls int
+	// active is when a step began or a sound pod changed, last.
+	active timeline.Time
 	pods   map[string]timeline.Pod
 	claims map[string]timeline.Claim
 	status timeline.Workload
@@ -90,6 +92,9 @@ func (r *recorder) append(at timeline.Time, entry timeline.Entry) {
 		if r.stalls++; entry.Stall.Over {
 			r.stalls -= 2
 		}
+	}
+	if entry.Step != nil || entry.Pod != nil && entry.Pod.Fault == "" {
+		r.active = at
 	}
 	stored := entry != tick
 	entry.At, r.now = at, at
@@ -194,6 +199,19 @@ func (r *recorder) observeCustom(object *unstructured.Unstructured) {
 			r.addLocked(timeline.Entry{Queue: &queue})
 		}
 	}
+}
+
+// busy reports whether the case has just done something, or has a pod that the node is working on.
+func (r *recorder) busy() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, pod := range r.pods {
+		starting := pod.Live() && !pod.Ready && (pod.Fault == "" || !pod.Symptom && pod.SymptomEvent == "") && len(pod.SchedulingGates) == 0
+		if starting || pod.Deleting && !pod.Terminal && !pod.Gone {
+			return true
+		}
+	}
+	return r.now-r.active < timeline.Second/2 || r.active == 0
 }
 
 // locked runs read while nothing changes.

@@ -49,7 +49,7 @@ func (d *Driver) persist(ctx context.Context, doing string, request func(context
 			return context.Cause(ctx)
 		case !refused(err):
 			refusing = 0
-		case !d.Stalled():
+		case !d.stalled():
 			refusing += delay
 		}
 		if refusing > refusalWindow || lacksPermission(err) || time.Since(began) > failureWindow && (!refused(err) || time.Since(began) > d.Patience) {

@@ -41,11 +41,11 @@ type run struct {
 // errOver ends a case whose verdict the judge already has.
 var errOver = errors.New("the case is over")
 
-// Run runs one case to its end. It calls opened once the case's first pods are
-// up, when most of its load on the cluster is behind it.
-func (d *Driver) Run(ctx context.Context, c plan.Case, opened func()) Record {
+// Run runs one case to its end. It calls begun as soon as the case counts toward Load.
+func (d *Driver) Run(ctx context.Context, c plan.Case, begun func()) Record {
 	caseCtx, r, end := d.newRun(ctx, c)
-	err := r.perform(caseCtx, c, opened)
+	begun()
+	err := r.perform(caseCtx, c)
 	if err == nil {
 		err = d.healthy(caseCtx)
 	}
@@ -55,6 +55,7 @@ func (d *Driver) Run(ctx context.Context, c plan.Case, opened func()) Record {
 		r.add(timeline.Entry{Finished: true})
 	case errors.Is(err, errOver):
 		r.tryRemedy(caseCtx)
+		r.add(timeline.Entry{Finished: true})
 	default:
 		r.abort(err)
 	}
@@ -82,7 +83,7 @@ func (d *Driver) newRun(ctx context.Context, c plan.Case) (_ context.Context, _ 
 	return ctx, r, func() { leave(); cancel(nil) }
 }
 
-func (r *run) perform(ctx context.Context, c plan.Case, opened func()) error {
+func (r *run) perform(ctx context.Context, c plan.Case) error {
 	switch {
 	case c.Scenario.Restarts() && r.Restart == nil:
 		return Unsupported("the scenario restarts the controller, and Rollcall did not start this one")
@@ -102,7 +103,6 @@ func (r *run) perform(ctx context.Context, c plan.Case, opened func()) error {
 			if err := r.expect(ctx); err != nil {
 				return err
 			}
-			opened()
 		}
 	}
 	return nil
@@ -153,7 +153,6 @@ func (r *run) tryRemedy(ctx context.Context) {
 	if err == nil {
 		_, _ = r.progress(ctx)
 	}
-	r.add(timeline.Entry{Finished: true})
 }
 
 // remove frees what the case holds. Close checks that namespaces have gone, so failures here can be let pass.

@@ -32,8 +32,9 @@ func (s *session) artifacts(target, name string) string {
 	return path.Join(runsFolder, s.folder.ID, names.Slug(target, 60), name)
 }
 
-// runCase runs a case, saves what it leaves, and records its result.
-func (s *session) runCase(ctx context.Context, c plan.Case, opened func()) {
+// runCase runs a case, saves what it leaves, and records its result. It does not, and returns false,
+// if the case was interrupted, or ran in a crowd and timed out on a controller that was still at work.
+func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd bool) bool {
 	var logs []clusters.Log
 	if manager := s.cluster.ControllerManager(); manager != nil {
 		logs = append(logs, manager.Follow())
@@ -42,10 +43,10 @@ func (s *session) runCase(ctx context.Context, c plan.Case, opened func()) {
 		logs = append(logs, s.installation.Program.Follow())
 	}
 	began := time.Now()
-	record := s.driver.Run(ctx, c, opened)
+	record := s.driver.Run(ctx, c, begun)
 	outcome := judge.Timeline(record.Timeline)
-	if ctx.Err() != nil && outcome.Verdict == judge.Error {
-		return
+	if ctx.Err() != nil && outcome.Verdict == judge.Error || crowd && outcome.StillAtWork {
+		return false
 	}
 	result := s.result(c, outcome)
 	result.Seconds = tenths(time.Since(began))
@@ -64,6 +65,7 @@ func (s *session) runCase(ctx context.Context, c plan.Case, opened func()) {
 		}
 	}
 	s.record(c, result)
+	return true
 }
 
 func readLogs(ctx context.Context, logs []clusters.Log) (all []byte) {

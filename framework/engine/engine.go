@@ -30,13 +30,14 @@ type Run struct {
 	cache   programs.Cache
 
 	// Start sets these.
-	site                                  site
-	folder                                *scratch.Folder
-	started                               time.Time
-	cancel                                context.CancelFunc
-	interrupted                           <-chan struct{}
-	clusters, starting, parallel, opening slots
-	groups                                sync.WaitGroup
+	site                         site
+	folder                       *scratch.Folder
+	started                      time.Time
+	cancel                       context.CancelFunc
+	interrupted                  <-chan struct{}
+	clusters, starting, parallel slots
+	pacer                        *pacer
+	groups                       sync.WaitGroup
 
 	mu       sync.Mutex
 	outcomes map[plan.Case]*outcome
@@ -100,7 +101,8 @@ func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
 	if r.folder, err = scratch.New(); err != nil {
 		r.site.fault = err
 	}
-	r.clusters, r.starting, r.opening = make(slots, r.site.clusters), make(slots, r.site.starting), make(slots, r.site.opening)
+	r.clusters, r.starting = make(slots, r.site.clusters), make(slots, r.site.starting)
+	r.pacer = &pacer{most: r.site.busy, longest: r.site.patience / 40, turn: make(slots, 1)}
 	r.parallel = make(slots, cmp.Or(r.options.Parallel, math.MaxInt32))
 
 	cases := slices.DeleteFunc(slices.Clone(r.cases), func(c plan.Case) bool { return !wanted(c) })
@@ -114,8 +116,10 @@ func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
 		}
 		return lack != ""
 	})
-	for _, g := range r.group(cases) {
+	for i, g := range r.group(cases) {
 		r.groups.Go(func() {
+			// A head start is enough to keep the order, and holds no group up behind another's build.
+			time.Sleep(time.Duration(i) * 250 * time.Millisecond)
 			for round := 1; round <= r.options.Repeat && ctx.Err() == nil; round++ {
 				g.run(ctx, round)
 			}

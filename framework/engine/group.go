@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/driver"
@@ -47,6 +46,14 @@ func (r *Run) group(cases []plan.Case) (groups []*group) {
 			}
 		}
 	}
+	// A controller's install makes its group the longest, so those start first.
+	installs := func(g *group) int {
+		if g.controller == nil {
+			return 0
+		}
+		return len(g.controller.Manifests)
+	}
+	slices.SortStableFunc(groups, func(a, b *group) int { return installs(b) - installs(a) })
 	return groups
 }
 
@@ -91,9 +98,13 @@ func (g *group) run(ctx context.Context, round int) {
 	// That is all a known gap does here: the driver and the judge never see it.
 	slices.SortStableFunc(cases, func(a, b plan.Case) int { return cmp.Compare(s.length(b), s.length(a)) })
 	restarts := func(c plan.Case) bool { return c.Scenario.Restarts() }
-	s.runAll(ctx, slices.DeleteFunc(slices.Clone(cases), restarts))
+	crowded := s.runAll(ctx, slices.DeleteFunc(slices.Clone(cases), restarts), max(s.site.cases, s.options.Parallel))
+	if len(crowded) > 0 && ctx.Err() == nil {
+		s.say("The deadline ran out on %d cases of %s while the controller was still at work. Running those again, with less beside them.", len(crowded), s.title())
+		s.runAll(ctx, crowded, few)
+	}
 	// Every case on the cluster would feel a restart, so these wait until the others are done.
-	s.runAll(ctx, slices.DeleteFunc(cases, func(c plan.Case) bool { return !restarts(c) }))
+	s.runAll(ctx, slices.DeleteFunc(cases, func(c plan.Case) bool { return !restarts(c) }), few)
 }
 
 // length guesses how long a case takes, in steps.
@@ -104,35 +115,34 @@ func (s *session) length(c plan.Case) int {
 	return len(c.Scenario.Steps)
 }
 
-// runAll starts each case when the machine has room for its opening burst, and waits for them all.
-func (s *session) runAll(ctx context.Context, cases []plan.Case) {
+// few is how many cases at once cannot keep a controller busy.
+const few = 4
+
+// runAll starts each case when the machine has room for it, and waits for
+// them all. It returns those that got no result, because the crowd may have made them late.
+func (s *session) runAll(ctx context.Context, cases []plan.Case, atOnce int) (crowded []plan.Case) {
 	var running sync.WaitGroup
-	defer running.Wait()
-	own := make(slots, max(s.site.cases, s.options.Parallel))
+	var mu sync.Mutex
+	own := make(slots, atOnce)
+	crowd := min(len(cases), atOnce, cap(s.parallel)) > few
 	for _, c := range cases {
 		freeOwn, ownErr := own.take(ctx)
 		freeShared, sharedErr := s.parallel.take(ctx)
-		s.awaitCalm(ctx)
-		opened, openingErr := s.opening.take(ctx)
-		if errors.Join(ownErr, sharedErr, openingErr, ctx.Err()) != nil {
-			return
+		begun, paceErr := s.pacer.admit(ctx)
+		if errors.Join(ownErr, sharedErr, paceErr, ctx.Err()) != nil {
+			begun()
+			break
 		}
 		running.Go(func() {
 			defer freeOwn()
 			defer freeShared()
-			defer opened()
-			// A case that is only waiting must not hold the others up for long.
-			timer := time.AfterFunc(s.site.openingTime, opened)
-			defer timer.Stop()
-			s.runCase(ctx, c, opened)
+			if !s.runCase(ctx, c, begun, crowd) {
+				mu.Lock()
+				defer mu.Unlock()
+				crowded = append(crowded, c)
+			}
 		})
 	}
-}
-
-// awaitCalm holds new work back for a while if the cluster is behind with what it has.
-func (s *session) awaitCalm(ctx context.Context) {
-	const step = 100 * time.Millisecond
-	for waited := time.Duration(0); waited < s.site.openingTime && s.driver.Stalled() && ctx.Err() == nil; waited += step {
-		time.Sleep(step)
-	}
+	running.Wait()
+	return crowded
 }

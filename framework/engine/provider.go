@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/rollcall/rollcall/clusters"
@@ -26,10 +25,8 @@ type site struct {
 
 	patience time.Duration
 	cleanup  driver.Cleanup
-	// clusters bounds those running and starting those booting. cases is for each cluster, and opening for the run.
-	clusters, starting, cases, opening int
-	// openingTime is the longest that a case counts as opening.
-	openingTime time.Duration
+	// clusters bounds those running and starting those booting. cases is for each cluster, and busy for the run.
+	clusters, starting, cases, busy int
 }
 
 func (r *Run) chooseSite(ctx context.Context) site {
@@ -59,7 +56,7 @@ func (r *Run) chooseSite(ctx context.Context) site {
 			return kind.New(own)
 		},
 		patience: 5 * time.Minute, cleanup: driver.RemoveWorkloads,
-		clusters: max(min(cores/4, memoryGiB()/3), 1), starting: 1, cases: 32, opening: 2 * cores, openingTime: 30 * time.Second,
+		clusters: max(min(cores/4, memoryGiB()/3), 1), starting: 1, cases: 32, busy: 4 * cores,
 	}
 	if err != nil {
 		s.why, s.fault = "as asked", fmt.Errorf("kind cannot run: %w", err)
@@ -75,14 +72,14 @@ func (r *Run) localSite(why string) site {
 			return local.New(local.Options{Version: o.KubernetesVersion, BinDir: o.KubernetesBinDir, FeatureGates: gates, Cache: r.cache})
 		},
 		patience: 2 * time.Minute, cleanup: driver.RemoveNothing,
-		clusters: max(min(4*cores, memoryGiB()*2/3), 1), starting: cores, cases: 200, opening: 8 * cores, openingTime: 3 * time.Second,
+		clusters: max(min(4*cores, memoryGiB()*2/3), 1), starting: cores, cases: 200, busy: 12 * cores,
 	}
 }
 
 func (r *Run) existingSite() site {
 	s := site{
 		name: clusters.Existing, why: "as asked", node: "the cluster's own",
-		patience: 5 * time.Minute, cleanup: driver.RemoveNamespaces, clusters: 1, starting: 1, cases: 16, opening: 4, openingTime: 30 * time.Second,
+		patience: 5 * time.Minute, cleanup: driver.RemoveNamespaces, clusters: 1, starting: 1, cases: 16, busy: 8,
 	}
 	config, err := r.options.Access.Config()
 	if r.options.RESTConfig != nil {
@@ -101,17 +98,4 @@ func memoryGiB() int {
 	info, _ := os.ReadFile("/proc/meminfo")
 	_, _ = fmt.Sscanf(string(info), "MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %d kB", &total, &free, &available)
 	return cmp.Or(available, 8<<20) >> 20
-}
-
-// slots bounds how many goroutines do a thing at once. Waiters are served in turn.
-type slots chan struct{}
-
-// take returns the function that frees the slot, which may be called more than once.
-func (s slots) take(ctx context.Context) (free func(), err error) {
-	select {
-	case s <- struct{}{}:
-		return sync.OnceFunc(func() { <-s }), nil
-	case <-ctx.Done():
-		return func() {}, context.Cause(ctx)
-	}
 }

@@ -103,6 +103,7 @@ func (s *session) open(ctx context.Context) error {
 		config.Restart = program.Restart
 	}
 	if s.driver, err = driver.Start(ctx, config); err == nil {
+		s.pacer.drivers.Store(s.driver, true)
 		s.say("Kubernetes %s is ready for %s, after %gs", s.version, s.title(), tenths(time.Since(began)))
 	}
 	return err
@@ -191,6 +192,7 @@ func (s *session) close(ctx context.Context) {
 	defer cancel()
 	var faults []error
 	if s.driver != nil {
+		s.pacer.drivers.Delete(s.driver)
 		faults = append(faults, s.driver.Close(ctx))
 	}
 	if s.failed.Load() {

@@ -174,7 +174,9 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 		return
 	}
 	w.state = Over
-	if canary.Lag >= slowCanary && j.lastMove > w.expiry.At-3*canary.Lag {
+	j.stillAtWork = j.lastMove > w.expiry.At-w.deadline/2
+	if canary.Lag >= min(slowCanary, w.deadline/4) && j.lastMove > w.expiry.At-3*canary.Lag {
+		j.stillAtWork = true
 		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a fresh workload. "+
 			"It is too far behind to be judged: lower --parallel or raise --deadline.", canary.Lag)
 		return

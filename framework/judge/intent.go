@@ -124,6 +124,9 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 	for _, p := range j.pods {
 		next.kept[p.Ordinal] = p.Revision
 	}
+	if j.converged() {
+		j.shed = 0
+	}
 	j.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
 	j.specs = append(j.specs, next)
 	j.backoff, j.falseDone = 0, 0

@@ -50,10 +50,7 @@ func (j *Judge) check(invariant scenario.Invariant, p *timeline.Pod, objection f
 }
 
 func (j *Judge) checkTakedown(t takedown) {
-	if !j.rules.Ordinals && t.deleted && j.shed > 0 {
-		j.shed--
-		return
-	}
+	before := len(j.findings)
 	for _, rule := range []struct {
 		invariant scenario.Invariant
 		objection func(takedown, *spec) string
@@ -69,6 +66,14 @@ func (j *Judge) checkTakedown(t takedown) {
 			}
 			return rule.objection(t, s)
 		})
+	}
+	// Without ordinals, nothing tells which deletions a scale-down asked for. They are taken to be the worst.
+	if !j.rules.Ordinals && t.deleted && j.shed > 0 && (len(j.findings) > before || j.surplus(j.latest())) {
+		if len(j.findings) > before {
+			j.shed--
+		}
+		j.findings = j.findings[:before]
+		return
 	}
 	if t.replaced && j.belongs(t.pod, j.latest()) {
 		j.countReplacement(t)
@@ -91,7 +96,7 @@ func (j *Judge) inService(s *spec) map[string]bool {
 // An outdated pod that came up a moment ago may still have looked down to it.
 func (j *Judge) healthy(p *pod, s *spec) bool {
 	at := max(p.availableAt(s), p.servingSince)
-	if !s.wants(&p.Pod) && at > j.latest().appliedAt && j.now-at < notice {
+	if !s.wants(&p.Pod) && at > j.latest().appliedAt && j.calmSince(at) < notice {
 		return false
 	}
 	return j.wholeReplicas(s, func(member *pod) bool { return member.Replica == p.Replica && j.available(member, s) })[p.Replica]
@@ -144,12 +149,15 @@ func (j *Judge) belowPartition(t takedown, s *spec) string {
 	return fmt.Sprintf("The controller %s, which is below the partition of %d.", t, s.Partition)
 }
 
+func (j *Judge) surplus(s *spec) bool {
+	return !j.rules.Ordinals && j.count(func(p *pod) bool { return p.Live() }) > s.Replicas*j.rules.GroupSize
+}
+
 func (j *Judge) needless(t takedown, s *spec) string {
-	surplus := !j.rules.Ordinals && j.count(func(p *pod) bool { return p.Live() }) > s.Replicas*j.rules.GroupSize
 	// A group is replaced as a whole, so once one member is down its fellows may follow.
 	groupBroken := j.rules.GroupSize > 1 && j.count(func(p *pod) bool { return p.Replica == t.Replica && p.Live() }) < j.rules.GroupSize
 	switch {
-	case !t.replaced, surplus, groupBroken, s.protects(t.Ordinal):
+	case !t.replaced, j.surplus(s), groupBroken, s.protects(t.Ordinal):
 		return ""
 	case s.wants(&t.Pod):
 		return fmt.Sprintf("The controller %s, which was already on the wanted revision %s.", t, t.Revision)

@@ -46,6 +46,9 @@ type Outcome struct {
 	Verdict  Verdict   `json:"verdict"`
 	Reason   string    `json:"reason"`
 	Findings []Finding `json:"findings,omitempty"`
+	// StillAtWork says that the deadline ran out on a controller that was still making
+	// moves. It may be slow, or only busy with the cases that ran beside this one.
+	StillAtWork bool `json:"stillAtWork,omitempty"`
 }
 
 // Timeline judges a whole timeline.
@@ -72,12 +75,13 @@ type Judge struct {
 
 	findings []Finding
 	// falseDone is how long the status has called an unfinished rollout complete.
-	falseDone timeline.Time
-	looping   bool
-	stuck     *Finding
-	caveat    string
-	abort     *timeline.Abort
-	finished  bool
+	falseDone   timeline.Time
+	looping     bool
+	stillAtWork bool
+	stuck       *Finding
+	caveat      string
+	abort       *timeline.Abort
+	finished    bool
 }
 
 // New returns a judge that has seen nothing.
@@ -141,13 +145,13 @@ func (j *Judge) Outcome() Outcome {
 	}
 	switch {
 	case len(j.findings) > 0:
-		return Outcome{Unsafe, summarize(findings), findings}
+		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings}
 	case j.stuck != nil:
-		return Outcome{Stuck, findings[0].Message, findings}
+		return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, StillAtWork: j.stillAtWork}
 	case j.abort != nil && j.abort.Unsupported:
 		return Outcome{Verdict: Unsupported, Reason: j.abort.Reason}
 	case j.abort != nil:
-		return Outcome{Verdict: Error, Reason: j.abort.Reason}
+		return Outcome{Verdict: Error, Reason: j.abort.Reason, StillAtWork: j.stillAtWork}
 	case !j.finished || len(j.waits) == 0 || slices.ContainsFunc(j.waits, func(w *wait) bool { return w.state != Met }):
 		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
 	}

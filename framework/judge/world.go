@@ -25,7 +25,8 @@ type world struct {
 
 	stalls map[string]bool
 	// calm is a clock that stands still during stalls.
-	calm timeline.Time
+	calm     timeline.Time
+	readings []reading
 	// lastMove is when the controller last created, changed or deleted a pod.
 	lastMove timeline.Time
 }
@@ -149,6 +150,27 @@ func (j *Judge) observeStall(stall *timeline.Stall) {
 	if j.stalls[stall.Cause] = true; stall.Over {
 		delete(j.stalls, stall.Cause)
 	}
+	j.readings = append(j.readings, reading{j.now, j.calm, len(j.stalls) > 0})
+}
+
+// reading is both clocks at the moment that a stall began or ended.
+type reading struct {
+	now, calm timeline.Time
+	stalled   bool
+}
+
+// calmSince returns how much time has passed outside stalls since a moment.
+func (j *Judge) calmSince(at timeline.Time) timeline.Time {
+	for _, r := range slices.Backward(j.readings) {
+		switch {
+		case r.now > at:
+		case r.stalled:
+			return j.calm - r.calm
+		default:
+			return j.calm - r.calm - (at - r.now)
+		}
+	}
+	return j.calm - at
 }
 
 // availableAt is upstream's formula: Ready for minReadySeconds, counted from the condition's own timestamp.
