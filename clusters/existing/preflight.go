@@ -27,7 +27,7 @@ func Permissions() []Permission {
 		{"", "pods", []string{"list", "watch", "patch", "delete"}},
 		{"", "persistentvolumeclaims", []string{"list", "watch"}},
 		{"", "events", []string{"list", "watch"}},
-		{"", "configmaps", []string{"create", "patch"}},
+		{"", "configmaps", []string{"create"}},
 		{"", "serviceaccounts", []string{"create"}},
 	}
 }

@@ -30,14 +30,14 @@ type Run struct {
 	cache   programs.Cache
 
 	// Start sets these.
-	site                         site
-	folder                       *scratch.Folder
-	started                      time.Time
-	cancel                       context.CancelFunc
-	interrupted                  <-chan struct{}
-	clusters, starting, parallel slots
-	pacer                        *pacer
-	groups                       sync.WaitGroup
+	site                        site
+	folder                      *scratch.Folder
+	started                     time.Time
+	cancel                      context.CancelFunc
+	interrupted                 <-chan struct{}
+	clusters, feeding, parallel slots
+	pacer                       *pacer
+	groups                      sync.WaitGroup
 
 	mu       sync.Mutex
 	outcomes map[plan.Case]*outcome
@@ -101,7 +101,7 @@ func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
 	if r.folder, err = scratch.New(); err != nil {
 		r.site.fault = err
 	}
-	r.clusters, r.starting = make(slots, r.site.clusters), make(slots, r.site.starting)
+	r.clusters, r.feeding = make(slots, r.site.clusters), make(slots, r.site.feeding)
 	r.pacer = &pacer{most: r.site.busy, longest: r.site.patience / 40, turn: make(slots, 1)}
 	r.parallel = make(slots, cmp.Or(r.options.Parallel, math.MaxInt32))
 

@@ -46,14 +46,15 @@ func (r *Run) group(cases []plan.Case) (groups []*group) {
 			}
 		}
 	}
-	// A controller's install makes its group the longest, so those start first.
-	installs := func(g *group) int {
-		if g.controller == nil {
-			return 0
+	// The groups that take longest start first: those that install manifests, then those that wait out deadlines.
+	weight := func(g *group) int {
+		waits := len(g.cases[0].Target.KnownGaps)
+		if g.controller != nil {
+			waits += 100 * len(g.controller.Manifests)
 		}
-		return len(g.controller.Manifests)
+		return waits
 	}
-	slices.SortStableFunc(groups, func(a, b *group) int { return installs(b) - installs(a) })
+	slices.SortStableFunc(groups, func(a, b *group) int { return weight(b) - weight(a) })
 	return groups
 }
 
@@ -64,6 +65,11 @@ func (g *group) run(ctx context.Context, round int) {
 		var free func()
 		free, err = g.clusters.take(ctx)
 		defer free()
+	}
+	if err == nil {
+		// A cluster costs CPU even while idle, so the next one starts only when this one has begun all of its cases.
+		s.fed, err = g.feeding.take(ctx)
+		defer s.fed()
 	}
 	if err == nil {
 		s.round = round
@@ -143,6 +149,7 @@ func (s *session) runAll(ctx context.Context, cases []plan.Case, atOnce int) (cr
 			}
 		})
 	}
+	s.fed()
 	running.Wait()
 	return crowded
 }

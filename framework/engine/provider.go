@@ -25,8 +25,8 @@ type site struct {
 
 	patience time.Duration
 	cleanup  driver.Cleanup
-	// clusters bounds those running and starting those booting. cases is for each cluster, and busy for the run.
-	clusters, starting, cases, busy int
+	// clusters bounds those running and feeding those that have cases yet to begin. cases is for each cluster, and busy for the run.
+	clusters, feeding, cases, busy int
 }
 
 func (r *Run) chooseSite(ctx context.Context) site {
@@ -56,7 +56,7 @@ func (r *Run) chooseSite(ctx context.Context) site {
 			return kind.New(own)
 		},
 		patience: 5 * time.Minute, cleanup: driver.RemoveWorkloads,
-		clusters: max(min(cores/4, memoryGiB()/3), 1), starting: 1, cases: 32, busy: 4 * cores,
+		clusters: max(min(cores/4, memoryGiB()/3), 1), feeding: cores, cases: 32, busy: 4 * cores,
 	}
 	if err != nil {
 		s.why, s.fault = "as asked", fmt.Errorf("kind cannot run: %w", err)
@@ -72,14 +72,14 @@ func (r *Run) localSite(why string) site {
 			return local.New(local.Options{Version: o.KubernetesVersion, BinDir: o.KubernetesBinDir, FeatureGates: gates, Cache: r.cache})
 		},
 		patience: 2 * time.Minute, cleanup: driver.RemoveNothing,
-		clusters: max(min(4*cores, memoryGiB()*2/3), 1), starting: cores, cases: 200, busy: 12 * cores,
+		clusters: max(min(4*cores, memoryGiB()*2/3), 1), feeding: cores, cases: 200, busy: 16 * cores,
 	}
 }
 
 func (r *Run) existingSite() site {
 	s := site{
 		name: clusters.Existing, why: "as asked", node: "the cluster's own",
-		patience: 5 * time.Minute, cleanup: driver.RemoveNamespaces, clusters: 1, starting: 1, cases: 16, busy: 8,
+		patience: 5 * time.Minute, cleanup: driver.RemoveNamespaces, clusters: 1, feeding: 1, cases: 16, busy: 8,
 	}
 	config, err := r.options.Access.Config()
 	if r.options.RESTConfig != nil {

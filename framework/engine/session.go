@@ -27,6 +27,8 @@ type session struct {
 	installation *install.Installation
 	driver       *driver.Driver
 	version      string
+	// fed lets the next cluster start.
+	fed func()
 	// failed says that the cluster's logs are worth keeping.
 	failed atomic.Bool
 }
@@ -64,11 +66,6 @@ func (s *session) title() string {
 var unknownGate = regexp.MustCompile(`unrecognized feature gate: (\w+)|cannot set feature gate (\w+)[^\n]*`)
 
 func (s *session) open(ctx context.Context) error {
-	free, err := s.starting.take(ctx)
-	defer free()
-	if err != nil {
-		return err
-	}
 	began := time.Now()
 	if s.site.name == clusters.Kind {
 		s.say("Starting a kind cluster for %s", s.title())
@@ -102,6 +99,7 @@ func (s *session) open(ctx context.Context) error {
 	if program := s.program(); program != nil {
 		config.Restart = program.Restart
 	}
+	var err error
 	if s.driver, err = driver.Start(ctx, config); err == nil {
 		s.pacer.drivers.Store(s.driver, true)
 		s.say("Kubernetes %s is ready for %s, after %gs", s.version, s.title(), tenths(time.Since(began)))

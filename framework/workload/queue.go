@@ -2,10 +2,12 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
@@ -50,7 +52,10 @@ func (w *Workload) Prerequisites() ([]*unstructured.Unstructured, error) {
 
 // HoldsQuota reports whether object is the part of the queue that has the quota.
 func (w *Workload) HoldsQuota(object *unstructured.Unstructured) bool {
-	return w.Target.Queue != nil && object.GetKind() == w.Target.Queue.Quota.Kind
+	queue := w.Target.Queue
+	return queue != nil && object.GetKind() == queue.Quota.Kind && slices.ContainsFunc(queue.Objects, func(sample scenario.Object) bool {
+		return sample.Name().Kind == queue.Quota.Kind && w.expand(sample.Name().Name) == object.GetName()
+	})
 }
 
 // SetQuota writes a quota, in pods, into the object that holds it.

@@ -127,8 +127,10 @@ func (w *Workload) Object(state scenario.State) (*unstructured.Unstructured, err
 }
 
 // Name returns the name of the workload's object.
-func (w *Workload) Name() string {
-	return strings.ReplaceAll(w.Target.Workload.Object.Name().Name, namespaceVariable, w.Namespace)
+func (w *Workload) Name() string { return w.expand(w.Target.Workload.Object.Name().Name) }
+
+func (w *Workload) expand(text string) string {
+	return strings.ReplaceAll(text, namespaceVariable, w.Namespace)
 }
 
 // Patch returns the JSON merge patch that turns one of the workload's objects into another.
@@ -163,7 +165,7 @@ func (w *Workload) sample() (*unstructured.Unstructured, error) {
 // Plain returns a copy of one of the target's or the scenario's objects, placed in the case's namespace.
 func (w *Workload) Plain(object scenario.Object) *unstructured.Unstructured {
 	placed := object.Unstructured()
-	substitute(placed.Object, strings.NewReplacer(namespaceVariable, w.Namespace))
+	w.substitute(placed.Object)
 	placed.SetNamespace(w.Namespace)
 	const class target.Path = "spec.storageClassName"
 	if placed.GetKind() == "PersistentVolumeClaim" && w.options.StorageClass != "" && class.Get(placed.Object) == nil {
@@ -172,17 +174,17 @@ func (w *Workload) Plain(object scenario.Object) *unstructured.Unstructured {
 	return placed
 }
 
-func substitute(value any, replacer *strings.Replacer) any {
+func (w *Workload) substitute(value any) any {
 	switch value := value.(type) {
 	case string:
-		return replacer.Replace(value)
+		return w.expand(value)
 	case map[string]any:
 		for key := range value {
-			value[key] = substitute(value[key], replacer)
+			value[key] = w.substitute(value[key])
 		}
 	case []any:
 		for i := range value {
-			value[i] = substitute(value[i], replacer)
+			value[i] = w.substitute(value[i])
 		}
 	}
 	return value

@@ -124,8 +124,9 @@ func (s *Subject) cases(name string, scenarios []*scenario.Scenario, catalog *pl
 // adapt gives a scenario the user's settings. It returns nil for one that is about settings of its own, or about the controller.
 func adapt(original *scenario.Scenario, own scenario.Settings) *scenario.Scenario {
 	preset := scenario.DefaultState()
+	preset.Replicas = original.States()[0].Replicas
 	varies := slices.ContainsFunc(original.States(), func(state scenario.State) bool {
-		return state.Replicas != preset.Replicas || state.MaxUnavailable != preset.MaxUnavailable || state.Partition+state.MinReadySeconds+state.StartOrdinal > 0
+		return state.Replicas != preset.Replicas || state.Replicas < 2 || state.MaxUnavailable != preset.MaxUnavailable || state.Partition+state.MinReadySeconds+state.StartOrdinal > 0
 	})
 	if varies || original.NeedsQueue() || original.Restarts() || len(original.Invariants) > 0 {
 		return nil

@@ -62,8 +62,8 @@ func advance(pod *corev1.Pod, remembered memory, lacks func(string, app.Referenc
 	case len(pod.Status.ContainerStatuses) == 0:
 		s.admit()
 	case ended && pod.DeletionTimestamp != nil && !slices.ContainsFunc(pod.Status.ContainerStatuses, isRunning):
-		// A pod that is still there with no grace left is held by a finalizer.
-		s.remove = *pod.DeletionGracePeriodSeconds > 0
+		// With no grace left, either a finalizer holds the pod, or a webhook refused the last step of its removal.
+		s.remove = *pod.DeletionGracePeriodSeconds > 0 || len(pod.Finalizers) == 0
 		return s.step
 	case ended || pod.DeletionTimestamp != nil:
 		s.stop(ended)

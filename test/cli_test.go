@@ -1,0 +1,124 @@
+package test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+func TestBadInputExitsTwoBeforeAnythingStarts(t *testing.T) {
+	u := newUser(t)
+	u.write("typo.yaml", targetFile("name: x\nextends: statefulset\nknownGap: []\n"))
+	u.write("image.yaml", targetFile("name: x\nextends: statefulset\ncontroller: {image: example.com/healer:v1}\n"))
+	u.write("broken.yaml", "kind: [\n")
+	u.write("manifests.yaml", targetFile("name: x\nextends: statefulset\ncontroller: {manifests: [broken.yaml]}\n"))
+	for args, cause := range map[string]string{
+		"run --target statefulsett":                      `did you mean "statefulset"`,
+		"run --scenario bad-image-rolback":               `did you mean "bad-image-rollback"`,
+		"run --mode paralel":                             `did you mean "parallel"`,
+		"run --suite safty":                              `did you mean "safety"`,
+		"run --cluster knd":                              `did you mean "kind"`,
+		"run --dedline 3s":                               `did you mean "--deadline"`,
+		"run --target typo.yaml":                         `typo.yaml:5: unknown key "knownGap"; did you mean "knownGaps"`,
+		"run --target manifests.yaml":                    "broken.yaml:1:",
+		"run --target image.yaml --cluster local":        "the simulated node cannot run",
+		"run --target deployment --mode ordered":         "matches no case",
+		"run --scenario rolling-update --suite queueing": "matches no case",
+		"run --shard 4/3":                                "I from 1 to N",
+		"run --deadline 0":                               "cannot be 0",
+		"run --feature-gates A":                          "NAME=true",
+		"run --kubernetes-version 1.37":                  "not an exact release",
+		"run --kubernetes-bin-dir .":                     "has no executable kube-apiserver",
+		"run --cluster existing":                         "must be named",
+		"run --cluster local --context prod":             "is for --cluster existing",
+		"run --out typo.yaml/below":                      "cannot write the report",
+		"run --write-known-gaps gaps.yaml":               "exactly one --target",
+		"check -f typo.yaml":                             "there is no StatefulSet here",
+		"validate typo.yaml":                             "typo.yaml:5:",
+		"init typo.yaml":                                 "exists already",
+		"list target":                                    `did you mean "targets"`,
+		"diff typo.yaml typo.yaml":                       "typo.yaml:1:",
+	} {
+		began := time.Now()
+		u.Expect(u.rollcall(2, strings.Fields(args)...)).To(ContainSubstring(cause), args)
+		u.Expect(time.Since(began)).To(BeNumerically("<", 3*time.Second), args)
+	}
+	u.Expect(filepath.Join(u.dir, "_artifacts")).NotTo(BeAnExistingFile())
+	u.Expect(os.ReadDir(u.tmp)).To(BeEmpty())
+}
+
+func TestAnExplicitKindNeverFallsBack(t *testing.T) {
+	u := newUser(t)
+	cmd := u.command("run", "--cluster", "kind", "--target", "statefulset", "--scenario", "rolling-update")
+	cmd.Env = append(cmd.Env, "PATH=")
+	output, err := cmd.CombinedOutput()
+	u.Expect(exitCode(err)).To(Equal(3))
+	u.Expect(string(output)).To(ContainSubstring("is not installed"))
+}
+
+func TestListPrintsJSON(t *testing.T) {
+	u := newUser(t)
+	var scenarios []struct{ Name, Rule string }
+	u.Expect(json.Unmarshal([]byte(u.rollcall(0, "list", "scenarios", "-o", "json")), &scenarios)).To(Succeed())
+	u.Expect(scenarios).To(ContainElement(HaveField("Name", "bad-image-rollback")))
+}
+
+func TestAnAuthorAdoptsTheSuiteFromTheStarter(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.rollcall(0, "init")
+	u.rollcall(0, "init", "--kind", "scenario")
+	u.rollcall(0, "validate", ".")
+	selection := []string{"--target", "target.yaml", "--scenario", "scenario.yaml", "--scenario", "bad-image-rollback", "--deadline", "4s"}
+	u.run(1, append(selection, "--write-known-gaps", "target.yaml")...)
+	u.Expect(u.read("target.yaml")).To(And(ContainSubstring("# A sample."), ContainSubstring("- scenario: bad-image-rollback")))
+
+	failure := "_artifacts/runs/*/my-controller/bad-image-rollback.ordered/"
+	u.Expect(u.read(failure + "objects.yaml")).To(ContainSubstring("app:nope"))
+	u.Expect(u.read(failure + "events.txt")).To(ContainSubstring("SuccessfulDelete"))
+	u.Expect(u.read(failure + "controller.log")).To(ContainSubstring("app-2"))
+	u.Expect(u.read(failure + "rerun.sh")).To(ContainSubstring("--scenario bad-image-rollback --mode ordered"))
+	u.Expect(u.read(failure + "reproduce/steps.sh")).To(ContainSubstring("k apply -f 03-statefulset.yaml"))
+	for _, result := range u.report("_artifacts").Results {
+		saved, err := timeline.Load(filepath.Join(u.dir, "_artifacts", result.Artifacts, "timeline.json"))
+		u.Expect(err).NotTo(HaveOccurred())
+		u.Expect(judge.Timeline(saved).Reason).To(Equal(result.Reason), "a saved timeline is judged as the live one was")
+	}
+
+	// Green now; and the same again in shards, where --strict shows that the gap is still a failure.
+	u.run(0, append(selection, "--out", "whole")...)
+	u.run(1, append(selection, "--out", "1", "--shard", "1/3", "--strict")...)
+	u.run(0, append(selection, "--out", "2", "--shard", "2/3")...)
+	u.run(0, append(selection, "--out", "3", "--shard", "3/3")...)
+	u.Expect(u.rollcall(2, "report", "1", "2", "--out", "merged")).To(ContainSubstring("2 of 3 shards"))
+	u.rollcall(0, "report", "1", "2", "3", "--out", "merged")
+	u.rollcall(0, "diff", "--exact", "whole", "merged")
+	u.Expect(strings.Count(u.read("merged/report.html"), "<figure>")).To(Equal(4))
+}
+
+func TestTheExampleOperator(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.Expect(os.CopyFS(u.dir, os.DirFS("../examples/operator"))).To(Succeed())
+	u.Expect(os.Symlink(bin, filepath.Join(u.dir, "bin"))).To(Succeed())
+	u.run(0, "--target", "target.yaml", "--scenario", "rolling-update,bad-image-roll-forward,missing-secret,scale-up-while-stuck", "--deadline", "5s")
+	verdicts := map[string]judge.Verdict{}
+	for _, result := range u.report("_artifacts").Results {
+		verdicts[result.Scenario] = result.Verdict
+	}
+	u.Expect(verdicts).To(Equal(map[string]judge.Verdict{
+		"rolling-update": judge.Pass, "bad-image-roll-forward": judge.Stuck, "scale-up-while-stuck": judge.Stuck, "missing-secret": judge.Unsupported,
+	}))
+
+	// The webhook is really called: it is what refuses this.
+	u.write("many.yaml", "apiVersion: rollcall/v1\nkind: Scenario\nname: many\nsuite: safety\nrule: r\nmodes: [ordered]\nsteps: [{apply: {revision: v1, replicas: 10}}, {expect: converged}]\n")
+	u.Expect(u.run(3, "--target", "target.yaml", "--scenario", "many.yaml")).To(ContainSubstring("a cache has at most 9 replicas"))
+}

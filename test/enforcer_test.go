@@ -1,0 +1,145 @@
+package test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/e2e-framework/klient"
+	"sigs.k8s.io/e2e-framework/klient/decoder"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/enforcer"
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/internal/process"
+)
+
+// stuckSet makes a set of one pod that waits for a Secret, and then fixes its template. It returns the outdated pod.
+func stuckSet(t *testing.T, api client.Client, name string, annotations map[string]string) *corev1.Pod {
+	g, ctx, labels := NewWithT(t), t.Context(), map[string]string{"app": name}
+	needsSecret := []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}}
+	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default", Annotations: annotations}, Spec: appsv1.StatefulSetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec: corev1.PodSpec{
+				Containers: []corev1.Container{{Name: "app", Image: "app:1", EnvFrom: needsSecret}},
+				// The pod can start and never be Ready, so the stock controller will not be the one to replace it.
+				ReadinessGates: []corev1.PodReadinessGate{{ConditionType: "rollcall/never"}},
+			},
+		},
+	}}
+	g.Expect(api.Create(ctx, set)).To(Succeed())
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name + "-0", Namespace: "default"}}
+	g.Eventually(fresh(t, api, pod), "60s").Should(HaveField("Status.ContainerStatuses", ConsistOf(HaveField("State.Waiting.Reason", "CreateContainerConfigError"))))
+	g.Expect(api.Patch(ctx, set, client.RawPatch(types.JSONPatchType, []byte(`[{"op":"remove","path":"/spec/template/spec/containers/0/envFrom"}]`)))).To(Succeed())
+	g.Eventually(fresh(t, api, set), "60s").Should(HaveField("Status.ObservedGeneration", int64(2)))
+	return pod
+}
+
+func fresh[T client.Object](t *testing.T, api client.Client, object T) func() (T, error) {
+	return func() (T, error) { return object, api.Get(t.Context(), client.ObjectKeyFromObject(object), object) }
+}
+
+// slowDeleter lets something happen between the enforcer's read and its delete.
+type slowDeleter struct {
+	client.Client
+	meanwhile func()
+}
+
+func (s slowDeleter) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	s.meanwhile()
+	return s.Client.Delete(ctx, object, options...)
+}
+
+func TestTheEnforcerOnARealAPIServer(t *testing.T) {
+	t.Parallel()
+	api, err := client.New(startCluster(t).KubernetesRestConfig(), client.Options{})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	optedIn := map[string]string{enforcer.PolicyAnnotation: string(enforcer.NeverStarted)}
+	for name, test := range map[string]struct {
+		annotations     map[string]string
+		starts, dryRun  bool
+		survives        bool
+		event           string
+		reachesDeletion bool
+	}{
+		"deletes-a-pod-that-never-started":     {annotations: optedIn, event: "DeletedPod", reachesDeletion: true},
+		"spares-a-pod-that-starts-meanwhile":   {annotations: optedIn, starts: true, survives: true, reachesDeletion: true},
+		"spares-a-set-that-has-not-opted-in":   {survives: true},
+		"only-reports-in-a-dry-run":            {annotations: optedIn, dryRun: true, survives: true, event: "WouldDeletePod"},
+		"complains-of-a-policy-it-never-heard": {annotations: map[string]string{enforcer.PolicyAnnotation: "yes"}, survives: true, event: "InvalidPolicy"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, pod := NewWithT(t), stuckSet(t, api, name, test.annotations)
+			original, recorder, reached := pod.UID, events.NewFakeRecorder(5), false
+			reconciler := &enforcer.Reconciler{Live: api, Events: recorder, UnreadyFor: time.Hour, DryRun: test.dryRun, Client: slowDeleter{api, func() {
+				if reached = true; test.starts {
+					g.Expect(api.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default"}})).To(Succeed())
+					g.Eventually(fresh(t, api, pod), "30s").Should(HaveField("Status.Phase", corev1.PodRunning))
+				}
+			}}}
+			g.Expect(reconciler.Reconcile(t.Context(), ctrl.Request{NamespacedName: types.NamespacedName{Namespace: "default", Name: name}})).To(BeZero())
+
+			_, err := fresh(t, api, pod)()
+			g.Expect(err == nil && pod.UID == original && pod.DeletionTimestamp == nil).To(Equal(test.survives))
+			g.Expect(reached).To(Equal(test.reachesDeletion))
+			if test.event == "" {
+				g.Expect(recorder.Events).NotTo(Receive())
+			} else {
+				g.Expect(recorder.Events).To(Receive(ContainSubstring(test.event)))
+			}
+		})
+	}
+}
+
+func TestKillingTheEnforcerMidRecoveryDoesNoHarm(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	// This enforcer is killed every second, all through the recoveries.
+	u.write("unlucky", "#!/bin/sh\nwhile :; do "+filepath.Join(bin, "rollcall-enforcer")+" --health-address=0 --metrics-address=0 & sleep 1; kill -KILL $!; done\n")
+	u.write("unlucky.yaml", targetFile("name: unlucky\nextends: enforcer\ncontroller: {command: [./unlucky], args: null, health: null}\n"))
+	u.run(0, "--target", "unlucky.yaml", "--mode", "ordered", "--strict", "--scenario", "*-rollback,broken-first-revision,two-broken-revisions")
+	u.Expect(u.report("_artifacts").Results).To(And(HaveLen(4), HaveEach(HaveField("Verdict", judge.Pass))))
+}
+
+func TestTheEnforcersOwnRoleIsEnough(t *testing.T) {
+	t.Parallel()
+	u, cluster := newUser(t), startCluster(t)
+	api, err := klient.New(cluster.KubernetesRestConfig())
+	u.Expect(err).NotTo(HaveOccurred())
+	u.Expect(decoder.DecodeEach(t.Context(), bytes.NewReader(enforcer.Manifests()), decoder.CreateHandler(api.Resources()))).To(Succeed())
+	limited := rest.CopyConfig(cluster.KubernetesRestConfig())
+	limited.Impersonate.UserName = "system:serviceaccount:rollcall-enforcer:rollcall-enforcer"
+	u.Expect(clusters.WriteKubeconfig(limited, filepath.Join(u.dir, "kubeconfig"))).To(Succeed())
+	port, err := process.FreePort()
+	u.Expect(err).NotTo(HaveOccurred())
+	address := fmt.Sprintf("127.0.0.1:%d", port)
+	cmd := exec.CommandContext(t.Context(), filepath.Join(bin, "rollcall"), "enforcer", "--kubeconfig", filepath.Join(u.dir, "kubeconfig"),
+		"--leader-elect", "--leader-elect-namespace=rollcall-enforcer", "--health-address=0", "--metrics-address="+address)
+	u.Expect(cmd.Start()).To(Succeed())
+	t.Cleanup(func() { _ = cmd.Wait() })
+
+	stuckSet(t, api.Resources().GetControllerRuntimeClient(), "web", map[string]string{enforcer.PolicyAnnotation: string(enforcer.Enforced)})
+	u.Eventually(func() (*corev1.EventList, error) {
+		return cluster.Client().CoreV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "reason=DeletedPod"})
+	}, "60s").Should(HaveField("Items", HaveLen(1)))
+	metrics, err := http.Get("http://" + address + "/metrics")
+	u.Expect(err).NotTo(HaveOccurred())
+	defer metrics.Body.Close()
+	u.Expect(metrics).To(HaveHTTPBody(ContainSubstring(`rollcall_enforcer_deletions_total{policy="enforced",result="deleted"} 1`)))
+}

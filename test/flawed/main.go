@@ -1,0 +1,101 @@
+// Command flawed is a small, real workload controller with defects that can be switched
+// on, one to a workload. With none it passes every scenario. The tests hold the verdicts to it.
+package main
+
+import (
+	"context"
+	"log"
+	"time"
+
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+const (
+	// A namespace has one workload and at most one queue, by these names.
+	workloadName, queueName = "web", "queue"
+	// hold is the name of the gate and the finalizer of a queued pod.
+	hold = "flawed.test/queue"
+)
+
+var started = time.Now()
+
+func newWorkload() *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "flawed.test/v1", "kind": "Flawed"}}
+}
+
+func main() {
+	ctrl.SetLogger(logr.Discard())
+	config := ctrl.GetConfigOrDie()
+	config.QPS = -1
+	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: server.Options{BindAddress: "0"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	byNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: workloadName}}}
+	})
+	err = ctrl.NewControllerManagedBy(manager).For(newWorkload()).
+		Watches(&corev1.Pod{}, byNamespace).Watches(&corev1.ConfigMap{}, byNamespace).Watches(&corev1.PersistentVolumeClaim{}, byNamespace).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: 16,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, time.Second),
+		}).
+		Complete(reconciler{manager.GetClient(), manager.GetAPIReader()})
+	if err == nil {
+		err = manager.Start(ctrl.SetupSignalHandler())
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+type reconciler struct {
+	client.Client
+	// live is read instead of a cache, so that the controller's only faults are its defects.
+	live client.Reader
+}
+
+func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	p := &pass{reconciler: r, namespace: request.Namespace, object: newWorkload()}
+	pods := &corev1.PodList{}
+	if err := r.live.List(ctx, pods, client.InNamespace(request.Namespace)); err != nil {
+		return ctrl.Result{}, err
+	}
+	p.pods = pods.Items
+	if err := p.serveQueue(ctx); err != nil {
+		return ctrl.Result{}, err
+	}
+	if err := r.live.Get(ctx, request.NamespacedName, p.object); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.object.Object, &p.workload); err != nil {
+		return ctrl.Result{}, err
+	}
+	err := p.run(ctx)
+	return ctrl.Result{RequeueAfter: p.again}, err
+}
+
+// workload has a StatefulSet's spec.
+type workload struct {
+	Spec   appsv1.StatefulSetSpec `json:"spec"`
+	Status status                 `json:"status"`
+}
+
+type status struct {
+	ObservedGeneration int64 `json:"observedGeneration"`
+	Updated            int   `json:"updated"`
+	// Current is the last template that every pod ran, and Previous the one before it.
+	Current  *corev1.PodTemplateSpec `json:"current,omitempty"`
+	Previous *corev1.PodTemplateSpec `json:"previous,omitempty"`
+}

@@ -1,0 +1,118 @@
+// Package test holds the tests that need a real API server or the built binary.
+package test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/gomega"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/rollcall/rollcall/clusters/local"
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/framework/report"
+)
+
+// bin holds the programs that the tests run.
+var bin string
+
+func TestMain(m *testing.M) {
+	klog.SetLogger(logr.Discard())
+	ctrllog.SetLogger(logr.Discard())
+	var err error
+	if bin, err = os.MkdirTemp("", "rollcall.test"); err == nil {
+		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, "../cmd/...", "./flawed", "../examples/operator")
+		build.Stderr = os.Stderr
+		err = build.Run()
+	}
+	if err == nil {
+		err = local.New(local.Options{Cache: programs.Cache{Progress: func(message string) { fmt.Println(message) }}}).Prepare(context.Background())
+	}
+	code := 1
+	if err != nil {
+		fmt.Println("Preparing the tests:", err)
+	} else {
+		code = m.Run()
+	}
+	_ = os.RemoveAll(bin)
+	os.Exit(code)
+}
+
+func startCluster(t *testing.T) *local.Cluster {
+	t.Helper()
+	cluster := local.New(local.Options{})
+	t.Cleanup(func() { _ = cluster.Destroy(context.Background()) })
+	if _, err := cluster.Create(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return cluster
+}
+
+// user is someone who runs the binary in an empty folder, with a temporary folder of their own.
+type user struct {
+	*WithT
+	t        *testing.T
+	dir, tmp string
+}
+
+func newUser(t *testing.T) *user {
+	return &user{WithT: NewWithT(t), t: t, dir: t.TempDir(), tmp: t.TempDir()}
+}
+
+func (u *user) write(name, content string) string {
+	path := filepath.Join(u.dir, name)
+	u.Expect(os.WriteFile(path, []byte(content), 0o755)).To(Succeed())
+	return path
+}
+
+func (u *user) read(pattern string) string {
+	paths, _ := filepath.Glob(filepath.Join(u.dir, pattern))
+	u.ExpectWithOffset(1, paths).To(HaveLen(1), pattern)
+	content, err := os.ReadFile(paths[0])
+	u.Expect(err).NotTo(HaveOccurred())
+	return string(content)
+}
+
+func (u *user) command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(u.t.Context(), filepath.Join(bin, "rollcall"), args...)
+	cmd.Dir, cmd.Env = u.dir, append(os.Environ(), "TMPDIR="+u.tmp, "ROLLCALL_OFFLINE=1")
+	return cmd
+}
+
+// rollcall runs the binary, checks its exit code, and returns its output.
+func (u *user) rollcall(code int, args ...string) string {
+	u.t.Helper()
+	output, err := u.command(args...).CombinedOutput()
+	u.Expect(exitCode(err)).To(Equal(code), "rollcall %q printed:\n%s", args, output)
+	return string(output)
+}
+
+// run is rollcall for a run on a local cluster.
+func (u *user) run(code int, args ...string) string {
+	u.t.Helper()
+	return u.rollcall(code, append([]string{"run", "--cluster", "local"}, args...)...)
+}
+
+func (u *user) report(dir string) *report.Report {
+	loaded, _, err := report.Load(filepath.Join(u.dir, dir))
+	u.ExpectWithOffset(1, err).NotTo(HaveOccurred())
+	return loaded
+}
+
+func exitCode(err error) int {
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
+		return exit.ExitCode()
+	} else if err != nil {
+		return -2
+	}
+	return 0
+}
+
+func targetFile(body string) string { return "apiVersion: rollcall/v1\nkind: Target\n" + body }
