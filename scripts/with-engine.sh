@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
 # Runs a command where kind works. With an engine that answers and a registry, that is
 # right here. On an offline Linux host, as root, it sets up Podman and the node image, and
-# runs the command in a network namespace that has only loopback. Build all programs first.
+# runs the command in a network namespace that has only loopback.
+# With --image-only in place of a command, it stops once it has the image.
 set -euo pipefail
 
-if [[ -n ${ROLLCALL_ENGINE_READY:-} || ${ROLLCALL_OFFLINE:-0} == 0 || $EUID != 0 ]] || docker ps >/dev/null 2>&1; then
+scripts=$(dirname "$0")
+if [[ $1 == --image-only ]]; then
+  if [[ $EUID != 0 ]] || docker ps >/dev/null 2>&1; then exec "$scripts/node-image.sh"; fi
+elif [[ -n ${ROLLCALL_ENGINE_READY:-} || ${ROLLCALL_OFFLINE:-0} == 0 || $EUID != 0 ]] || docker ps >/dev/null 2>&1; then
   exec "$@"
 fi
 
@@ -26,7 +30,10 @@ default_ulimits = ["nofile=20000:20000", "nproc=30000:30000"]
 runtime = "runc"
 TOML
 export CONTAINERS_CONF=$cache/containers.conf KIND_EXPERIMENTAL_PROVIDER=podman ROLLCALL_ENGINE_READY=1
-"$(dirname "$0")/node-image.sh" >&2
+"$scripts/node-image.sh" >&2
+if [[ $1 == --image-only ]]; then exit; fi
+# The Go module source is out of reach from inside the namespace.
+if [[ ${2:-} == run ]]; then "$1" prepare "${@:3}" >&2; fi
 
 # The namespace has a name, so that a later command can reach a cluster that was kept.
 if [[ ! -e /run/netns/rollcall ]]; then

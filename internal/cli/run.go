@@ -18,6 +18,8 @@ import (
 	"github.com/rollcall/rollcall/suites"
 )
 
+const gapsFlag = "write-known-gaps"
+
 func runCommand() *cobra.Command {
 	var flags runflags.Flags
 	var gapsFile string
@@ -52,7 +54,7 @@ func runCommand() *cobra.Command {
 		},
 	}
 	flags.Bind(cmd.Flags())
-	cmd.Flags().StringVar(&gapsFile, "write-known-gaps", "", "record this run's failures as known gaps in a target `file`, the one under test or a new one")
+	cmd.Flags().StringVar(&gapsFile, gapsFlag, "", "record this run's failures as known gaps in a target `file`, the one under test or a new one")
 	completeNames(cmd)
 	return cmd
 }
@@ -105,6 +107,7 @@ func prepareCommand() *cobra.Command {
 		},
 	}
 	flags.Bind(cmd.Flags())
+	cmd.Flags().String(gapsFlag, "", "ignored, so that a run's flags can be repeated as they are")
 	completeNames(cmd)
 	return cmd
 }

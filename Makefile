@@ -1,0 +1,82 @@
+# `make help` lists the targets.
+CLUSTER ?= auto
+TARGET ?=
+SCENARIO ?=
+ARGS ?=
+
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -s -w -X github.com/rollcall/rollcall/internal/version.stamped=$(VERSION)
+GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.0)
+ACTIONLINT ?= $(or $(shell command -v actionlint),go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12)
+ENFORCER_IMAGE ?= localhost/rollcall/enforcer:dev
+
+# These match the flags that Kubernetes is built with, so the two builds share compiled packages.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false
+
+quote = '$(subst ','\'',$(1))'
+selection = $(foreach one,$(TARGET),--target $(call quote,$(one))) $(foreach one,$(SCENARIO),--scenario $(call quote,$(one)))
+
+# On kind the enforcer runs as a pod. On Linux, bin/rollcall is its own image.
+ifneq ($(shell uname -s),Linux)
+export ROLLCALL_ENFORCER := $(CURDIR)/bin/linux/rollcall-enforcer
+e2e parity: linux-enforcer
+endif
+
+.PHONY: help build e2e test lint report calibrate parity node-image enforcer-image linux-enforcer examples fuzz generate bench dist
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
+
+build: ## Build bin/rollcall
+	go build -ldflags '$(LDFLAGS)' -o bin/rollcall ./cmd/rollcall
+
+e2e: build ## Run the suites; takes CLUSTER=, TARGET=, SCENARIO= and ARGS=
+	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall run --cluster $(CLUSTER) $(selection) $(ARGS)
+
+test: ## Run the unit tests, and those against a real control plane
+	go test -timeout 60m -parallel 3 $$(go list ./... | grep -v '/suites$$')
+
+lint: ## Check formatting, types, lint rules and the workflows
+	@test -z "$$(gofmt -l .)" || { echo "Not formatted:"; gofmt -l .; exit 1; }
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+	cd examples/suite && go vet ./... && $(GOLANGCI_LINT) run ./...
+	$(ACTIONLINT)
+
+report: build ## Rewrite REPORT.md from a run of the default matrix
+	bin/rollcall run --cluster $(CLUSTER) --out _artifacts/report $(ARGS)
+	cp _artifacts/report/report.md REPORT.md
+
+calibrate: build ## Show the founding bugs on the old releases, and not on the new
+	go test -count 1 -timeout 60m -v -run '^TestCalibration$$' ./test -calibrate
+
+parity: build ## Fail if kind and local disagree on a verdict; takes TARGET=, SCENARIO= and ARGS=
+	scripts/parity.sh $(selection) $(ARGS)
+
+node-image: ## Build a kind node image without a registry (Debian, as root)
+	scripts/with-engine.sh --image-only
+
+linux-enforcer:
+	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/linux/rollcall-enforcer ./cmd/rollcall-enforcer
+
+enforcer-image: linux-enforcer ## Build the enforcer's image into dist/rollcall-enforcer.tar
+	mkdir -p dist
+	go run ./scripts/enforcerimage bin/linux/rollcall-enforcer $(ENFORCER_IMAGE) dist/rollcall-enforcer.tar
+
+examples: build ## Run the example targets and the example module
+	go build -o examples/operator/bin/operator ./examples/operator
+	bin/rollcall run --cluster local --out _artifacts/examples --target examples/operator/target.yaml --target examples/cloneset.yaml
+	cd examples/suite && go test -count 1 ./...
+
+fuzz: ## Fuzz each loader for FUZZTIME (30s)
+	for package in framework/scenario framework/target internal/check; do go test -run '^$$' -fuzz . -fuzztime $(or $(FUZZTIME),30s) ./$$package || exit; done
+
+generate: ## Rewrite the schemas and the docs' list of scenarios
+	go run ./scripts/generate
+
+bench: build ## Measure the speed goals; ARGS= names some of them
+	go run ./scripts/bench $(ARGS)
+
+dist: ## Build archives for Linux and macOS, with checksums, into dist/
+	scripts/dist.sh $(VERSION) '$(LDFLAGS)'

@@ -1,0 +1,85 @@
+package target_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/fixtures"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+)
+
+const head = "apiVersion: rollcall/v1\nkind: Target\nname: mine\n"
+
+// load saves files in pairs of name and body, and loads the first.
+func load(t *testing.T, files ...string) (*target.Target, error) {
+	dir := t.TempDir()
+	for i := 0; i < len(files); i += 2 {
+		path := filepath.Join(dir, files[i])
+		NewWithT(t).Expect(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(head+files[i+1]), 0o755))).To(Succeed())
+	}
+	return target.Loader{Builtin: fixtures.Targets(), Scenarios: []string{"rolling-update"}}.Load(filepath.Join(dir, files[0]))
+}
+
+var faulty = map[string]string{
+	"extends: statefulst":                                                               `t.yaml:4: unknown target "statefulst"; did you mean "statefulset"`,
+	"extends: t.yaml":                                                                   "t.yaml:4: extends goes round in a circle",
+	"modes: {ordered: }":                                                                "workload.object is required",
+	"extends: statefulset\nmodes: {paralel: {}}":                                        `t.yaml:5: unknown mode "paralel"`,
+	"extends: statefulset\ncontroller: {command: [./absent]}":                           "t.yaml:5: cannot run",
+	"extends: statefulset\ncontroller: {module: example.com/x@latest}":                  "t.yaml:5: a module needs an exact version",
+	"extends: statefulset\nworkload:\n  paths: {replicas: spec.serviceName.x}":          "t.yaml:6: spec.serviceName.x does not fit",
+	"extends: statefulset\nknownGaps: [{scenario: roling-update}]":                      `t.yaml:5: unknown scenario "roling-update"`,
+	"extends: statefulset\nknownGaps: [{scenario: rolling-update, verdict: stuck}]":     "t.yaml:5: a known gap needs a reason or a link",
+	"extends: statefulset\nknownGaps: [{scenario: rolling-update, verdict: error}]":     `t.yaml:5: unknown verdict "error"`,
+	"extends: statefulset\nworkload: {object: {spec: {template: {spec: {volume: 1}}}}}": "is not a pod template",
+}
+
+func TestFaultsNameTheFileAndLine(t *testing.T) {
+	for body, fault := range faulty {
+		NewWithT(t).Expect(load(t, "t.yaml", body)).Error().To(MatchError(ContainSubstring(fault)))
+	}
+}
+
+func TestExtends(t *testing.T) {
+	g := NewWithT(t)
+	loaded, err := load(t,
+		"t.yaml", "extends: base/b.yaml\nmodes: {parallel: }\nworkload: {paths: {partition: null}}\ncontroller: {env: {A: b}}",
+		"base/b.yaml", "extends: kruise\ncontroller: {command: [./manager]}",
+		"base/manager", "")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(loaded.ModeNames()).To(Equal([]scenario.Mode{scenario.Parallel}))
+	g.Expect(loaded.Modes[scenario.Parallel].Set).To(HaveKey("spec"), "an empty mode inherits its definition")
+	g.Expect(loaded.Workload.Paths).To(And(HaveField("Partition", BeEmpty()), HaveField("Replicas", BeEquivalentTo("spec.replicas"))))
+	g.Expect(loaded.Controller.Command).To(ConsistOf(HaveSuffix("/base/manager")), "a path is relative to the file that has it")
+	g.Expect(loaded.Controller).To(And(HaveField("Module", ""), HaveField("Image", ""), HaveField("Dir", HaveSuffix("/base"))))
+	module, path := loaded.Controller.InModule(loaded.Controller.Manifests[0])
+	g.Expect(module+path).To(Equal("github.com/openkruise/kruise@v1.9.0/config/default"), "a build of one's own keeps the release's manifests")
+}
+
+func TestAGapCanBeLimitedToVersions(t *testing.T) {
+	g := NewWithT(t)
+	loaded, err := load(t, "t.yaml", "extends: statefulset\nknownGaps: [{scenario: rolling-update, verdict: stuck, reason: r, kubernetes: '>=1.35 <1.37'}]")
+	g.Expect(err).NotTo(HaveOccurred())
+	for version, applies := range map[string]bool{"v1.34.9": false, "v1.36.1-eks-3": true, "v1.37.0": false} {
+		g.Expect(loaded.Gap("rolling-update", scenario.Ordered, version) != nil).To(Equal(applies), version)
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	f.Add("extends: kueue\nqueue: {quota: {kind: LocalQueue}}")
+	for body := range faulty {
+		f.Add(body)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		if loaded, err := load(t, "t.yaml", body); err != nil {
+			NewWithT(t).Expect(err).To(MatchError(MatchRegexp(`:\d+: `)))
+		} else {
+			NewWithT(t).Expect(loaded.ModeNames()).NotTo(BeEmpty())
+		}
+	})
+}

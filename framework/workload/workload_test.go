@@ -1,0 +1,52 @@
+package workload_test
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/framework/workload"
+)
+
+func parallel(g *WithT, scenario string) plan.Case {
+	cases, err := plan.Selection{Targets: []string{"statefulset"}, Scenarios: []string{scenario}, Modes: []string{"parallel"}}.Cases()
+	g.Expect(err).NotTo(HaveOccurred())
+	return cases[0]
+}
+
+func TestAGroupOfPodsWithSeveralTemplates(t *testing.T) {
+	g := NewWithT(t)
+	c := parallel(g, "crashloop-rollback")
+	c.Target.Workload.Paths.Templates = []target.Path{"spec.leader", "spec.worker"}
+	c.Target.Workload.Pods = target.Pods{Size: 2, ReplicaLabel: "group"}
+	w := workload.New(c.Target, c.Scenario, c.Mode, "ns", workload.Options{})
+	object, err := w.Object(c.Scenario.States()[2])
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, path := range c.Target.Workload.Paths.Templates {
+		pod := &corev1.Pod{}
+		g.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(path.Get(object.Object).(map[string]any), pod)).To(Succeed())
+		pod.ObjectMeta = metav1.ObjectMeta{Name: "web-2-1", Labels: map[string]string{"group": "2"}}
+		g.Expect(w.Pod(pod, time.Now())).To(And(HaveField("Revision", "v2+crashloop"), HaveField("Ordinal", 2), HaveField("Replica", "2")))
+	}
+}
+
+func TestOnlyADroppedValueOtherThanTheDefaultIsUnsupported(t *testing.T) {
+	for scenario, wanted := range map[string]string{
+		"rolling-update":      "",
+		"max-unavailable-two": "The API dropped spec.updateStrategy.rollingUpdate.maxUnavailable, which was set to 2.",
+	} {
+		g := NewWithT(t)
+		c := parallel(g, scenario)
+		w, state := workload.New(c.Target, c.Scenario, c.Mode, "ns", workload.Options{}), c.Scenario.States()[0]
+		stored, err := w.Object(state)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(c.Target.Workload.Paths.MaxUnavailable.Set(stored.Object, nil)).To(Succeed())
+		g.Expect(w.Dropped(state, stored)).To(Equal(wanted))
+	}
+}

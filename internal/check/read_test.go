@@ -1,0 +1,63 @@
+package check
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/plan"
+)
+
+const clean = `apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: app, image: app:1}]}
+`
+
+func TestServerSetFieldsChangeNothing(t *testing.T) {
+	g := NewWithT(t)
+	live := strings.Replace(clean, "{name: web}", `{name: web, uid: u, resourceVersion: "7", generation: 3, creationTimestamp: "2026-01-01T00:00:00Z",
+  finalizers: [x/y], ownerReferences: [{kind: Db}], managedFields: [{fieldsV1: {"f:spec": {}}}]}`, 1) + "status: {replicas: 3, newField: 1}\n"
+	wanted, err := Read("a", strings.NewReader(clean))
+	g.Expect(err).NotTo(HaveOccurred())
+	got, err := Read("b", strings.NewReader(live))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(got[0].set).To(Equal(wanted[0].set))
+}
+
+func TestAFaultyManifestIsRefused(t *testing.T) {
+	for text, fault := range map[string]string{
+		clean + "  podManagementPolicy: parallel\n":            `m.yaml:9: unknown podManagementPolicy "parallel"; did you mean "Parallel"`,
+		clean + "  replica: 3\n":                               `m.yaml:9: unknown key "replica"; did you mean "replicas"`,
+		clean + "  replicas: {{ .Values.replicas }}\n":         "m.yaml:9: a key must be text; if this is a template, render it first",
+		strings.Replace(clean, "{app: web}", "{app: db}", 1):   "m.yaml:5: spec.selector must match",
+		strings.Replace(clean, "apps/v1", "example.com/v1", 1): "m.yaml:1: check tries apps/v1 StatefulSets",
+		strings.Replace(clean, "StatefulSet", "Deployment", 1): "m.yaml:1: there is no StatefulSet here; found Deployment",
+	} {
+		NewWithT(t).Expect(Read("m.yaml", strings.NewReader(text))).Error().To(MatchError(HavePrefix(fault)))
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(clean)
+	f.Add(clean + "  replicas: 40\n  ordinals: {start: 3}\n  updateStrategy: {type: OnDelete}\n  volumeClaimTemplates: [{metadata: {name: a}}]\n")
+	catalog, err := plan.Builtin()
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		g := NewWithT(t)
+		subjects, err := Read("m.yaml", strings.NewReader(text))
+		if err != nil {
+			g.Expect(err).To(MatchError(HavePrefix("m.yaml:")))
+		}
+		for _, subject := range subjects {
+			g.Expect(subject.cases("web", catalog.Scenarios, catalog)).NotTo(BeEmpty())
+		}
+	})
+}

@@ -1,0 +1,125 @@
+// Command generate writes the JSON Schemas from the Go types, and the docs' list of scenarios from their files.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"reflect"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/atomicfile"
+	"github.com/rollcall/rollcall/internal/suggest"
+	"github.com/rollcall/rollcall/internal/version"
+)
+
+func main() {
+	files, err := generate()
+	if err == nil {
+		err = atomicfile.WriteAll(files...)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// generate must run in the root of the checkout.
+func generate() ([]atomicfile.File, error) {
+	catalog, err := plan.Builtin()
+	if err != nil {
+		return nil, err
+	}
+	files := []atomicfile.File{{Path: "docs/scenarios.md", Data: scenarioList(catalog)}}
+	reflector := &jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, DoNotReference: true, Mapper: special}
+	if err := reflector.AddGoComments(version.Module, "framework"); err != nil {
+		return nil, err
+	}
+	for kind, value := range map[string]any{"Target": target.Target{}, "Scenario": scenario.Scenario{}} {
+		schema := reflector.Reflect(value)
+		schema.Title = "Rollcall " + kind
+		schema.Properties.Set("apiVersion", &jsonschema.Schema{Const: scenario.APIVersion})
+		schema.Properties.Set("kind", &jsonschema.Schema{Const: kind})
+		if kind == "Target" {
+			for _, key := range []string{"featureGates", "controller", "workload", "modes", "queue", "quiet", "knownGaps"} {
+				allowNull(schema.Properties.Value(key))
+			}
+		}
+		data, err := json.MarshalIndent(schema, "", "  ")
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, atomicfile.File{Path: "schemas/" + strings.ToLower(kind) + ".json", Data: append(data, '\n')})
+	}
+	return files, nil
+}
+
+// allowNull lets a target leave out, or remove with null, anything that it may inherit.
+func allowNull(schema *jsonschema.Schema) {
+	if schema == nil || schema.Type == "" {
+		return
+	}
+	schema.Extras, schema.Type, schema.Required = map[string]any{"type": []string{schema.Type, "null"}}, "", nil
+	allowNull(schema.AdditionalProperties)
+	if schema.Properties != nil {
+		for pair := schema.Properties.Oldest(); pair != nil; pair = pair.Next() {
+			allowNull(pair.Value)
+		}
+	}
+}
+
+func special(t reflect.Type) *jsonschema.Schema {
+	return map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[intstr.IntOrString]():   {OneOf: []*jsonschema.Schema{{Type: "integer", Minimum: "1"}, {Type: "string", Pattern: `^\d+%$`}}},
+		reflect.TypeFor[metav1.Duration]():      {Type: "string"},
+		reflect.TypeFor[scenario.Suite]():       enum(scenario.Suites()),
+		reflect.TypeFor[scenario.Basis]():       enum(scenario.Bases()),
+		reflect.TypeFor[scenario.Fault]():       enum(scenario.Faults()),
+		reflect.TypeFor[scenario.Invariant]():   enum(scenario.Invariants()),
+		reflect.TypeFor[scenario.Expectation](): enum(scenario.Expectations()),
+		reflect.TypeFor[target.Canary]():        enum(target.Canaries()),
+		reflect.TypeFor[target.Certificates]():  enum(target.CertificateSources()),
+		reflect.TypeFor[judge.Verdict]():        enum([]judge.Verdict{judge.Stuck, judge.Unsafe}),
+	}[t]
+}
+
+func enum[S ~string](values []S) *jsonschema.Schema {
+	schema := &jsonschema.Schema{}
+	for _, value := range values {
+		schema.Enum = append(schema.Enum, value)
+	}
+	return schema
+}
+
+func scenarioList(catalog *plan.Catalog) []byte {
+	page := fmt.Appendf(nil, `# Scenarios
+
+<!-- "make generate" writes this page from fixtures/scenarios. -->
+
+There are %d scenarios. Each suite is a profile, and reports give a result for each target and profile.
+
+A **documented** rule is behaviour that upstream documents: failing it is a broken promise. A **stricter**
+rule is Rollcall's own, or what a bug's reporter asked for: failing it is a missing feature.
+[REPORT.md](../REPORT.md) has the results, and [scenario files](scenario-files.md) the format.
+`, len(catalog.Scenarios))
+	for i, s := range catalog.Scenarios {
+		if i == 0 || catalog.Scenarios[i-1].Suite != s.Suite {
+			page = fmt.Appendf(page, "\n## %s\n\n| Scenario | Rule | Basis | Modes | References |\n|---|---|---|---|---|\n", s.Suite)
+		}
+		var links []string
+		for n, reference := range s.References {
+			links = append(links, fmt.Sprintf("[%d](%s)", n+1, reference))
+		}
+		page = fmt.Appendf(page, "| [%[1]s](../fixtures/scenarios/%[2]s/%[1]s.yaml) | %[3]s | %[4]s | %[5]s | %[6]s |\n",
+			s.Name, s.Suite, report.Escape(s.Rule), s.Basis, suggest.Join(s.Modes), strings.Join(links, " "))
+	}
+	return page
+}

@@ -1,0 +1,43 @@
+package test
+
+import (
+	"flag"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/matchers"
+)
+
+var calibrate = flag.Bool("calibrate", false, "build the old releases of Kueue and Kruise, and test against them")
+
+func TestCalibration(t *testing.T) {
+	if !*calibrate {
+		t.Skip("SKIPPED: this builds two old releases. `make calibrate` runs it.")
+	}
+	for _, bug := range []struct {
+		scenario, old, fixed string
+		verdict              judge.Verdict
+		diagnosis            string
+	}{
+		{"queued-rolling-update", "kueue-0.9.1", "kueue", judge.Stuck, `held by the finalizer kueue\S+ .* Removing the finalizer .* held by the scheduling gate kueue`},
+		{"crashloop-max-unavailable", "kruise-1.5.1", "kruise", judge.Unsafe, `deleted web-2, which was available, while web-0 was down`},
+	} {
+		t.Run(bug.old, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.run(1, "--strict", "--scenario", bug.scenario, "--target", bug.old, "--target", bug.fixed)
+			results := u.report("_artifacts").Results
+			u.Expect(results).To(And(ContainElement(HaveField("Target", bug.old)), ContainElement(HaveField("Target", bug.fixed))))
+			for _, result := range results {
+				t.Logf("%s: %s. %s", result.Name(), result.Verdict, result.Reason)
+				if result.Target == bug.old {
+					u.Expect(result).To(And(matchers.HaveVerdict(bug.verdict), HaveField("Reason", MatchRegexp(bug.diagnosis))))
+				} else {
+					u.Expect(result).To(matchers.Pass())
+				}
+			}
+		})
+	}
+}
