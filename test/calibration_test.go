@@ -2,6 +2,7 @@ package test
 
 import (
 	"flag"
+	"os"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -28,6 +29,7 @@ func TestCalibration(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			u.run(1, "--strict", "--scenario", bug.scenario, "--target", bug.old, "--target", bug.fixed)
+			u.Expect(os.ReadDir(u.tmp)).To(BeEmpty())
 			results := u.report("_artifacts").Results
 			u.Expect(results).To(And(ContainElement(HaveField("Target", bug.old)), ContainElement(HaveField("Target", bug.fixed))))
 			for _, result := range results {

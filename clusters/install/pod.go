@@ -124,6 +124,8 @@ func (i *Installation) configure(deployment *appsv1.Deployment, container *corev
 		mount(pod, container, files.Name, podDir, corev1.VolumeSource{
 			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: files.Name}},
 		})
+	} else {
+		mount(pod, container, "rollcall-files", podDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	}
 	if len(webhooks) > 0 && cmp.Or(i.spec.Certificates, target.Issued) == target.Issued {
 		pair, err := issue(webhooks)
@@ -146,7 +148,7 @@ func mount(pod *corev1.PodSpec, container *corev1.Container, name, path string, 
 		}
 	}
 	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: true})
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
 }
 
 // plainDeployment runs a controller whose manifests have no Deployment, with the rights that it would have on the host.

@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/driver"
@@ -97,59 +94,7 @@ func (g *group) run(ctx context.Context, round int) {
 			}
 		}
 	}
-	if len(cases) == 0 {
-		return
+	if len(cases) > 0 {
+		s.schedule(ctx, cases)
 	}
-	// Those likely to wait out the deadline go first, so that their waiting overlaps the others' work.
-	// That is all a known gap does here: the driver and the judge never see it.
-	slices.SortStableFunc(cases, func(a, b plan.Case) int { return cmp.Compare(s.length(b), s.length(a)) })
-	restarts := func(c plan.Case) bool { return c.Scenario.Restarts() }
-	crowded := s.runAll(ctx, slices.DeleteFunc(slices.Clone(cases), restarts), max(s.site.cases, s.options.Parallel))
-	if len(crowded) > 0 && ctx.Err() == nil {
-		s.say("The deadline ran out on %d cases of %s while the controller was still at work. Running those again, with less beside them.", len(crowded), s.title())
-		s.runAll(ctx, crowded, few)
-	}
-	// Every case on the cluster would feel a restart, so these wait until the others are done.
-	s.runAll(ctx, slices.DeleteFunc(cases, func(c plan.Case) bool { return !restarts(c) }), few)
-}
-
-// length guesses how long a case takes, in steps.
-func (s *session) length(c plan.Case) int {
-	if gap := c.Target.Gap(c.Scenario.Name, c.Mode, s.version); gap != nil && gap.Verdict == judge.Stuck {
-		return len(c.Scenario.Steps) + 100
-	}
-	return len(c.Scenario.Steps)
-}
-
-// few is how many cases at once cannot keep a controller busy.
-const few = 4
-
-// runAll starts each case when the machine has room for it, and waits for
-// them all. It returns those that got no result, because the crowd may have made them late.
-func (s *session) runAll(ctx context.Context, cases []plan.Case, atOnce int) (crowded []plan.Case) {
-	var running sync.WaitGroup
-	var mu sync.Mutex
-	own := make(slots, atOnce)
-	crowd := min(len(cases), atOnce, cap(s.parallel)) > few
-	for _, c := range cases {
-		freeOwn, ownErr := own.take(ctx)
-		freeShared, sharedErr := s.parallel.take(ctx)
-		begun, paceErr := s.pacer.admit(ctx)
-		if errors.Join(ownErr, sharedErr, paceErr, ctx.Err()) != nil {
-			begun()
-			break
-		}
-		running.Go(func() {
-			defer freeOwn()
-			defer freeShared()
-			if !s.runCase(ctx, c, begun, crowd) {
-				mu.Lock()
-				defer mu.Unlock()
-				crowded = append(crowded, c)
-			}
-		})
-	}
-	s.fed()
-	running.Wait()
-	return crowded
 }

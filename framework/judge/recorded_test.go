@@ -54,7 +54,7 @@ func TestHowOftenTheDriverLooksChangesNothing(t *testing.T) {
 		for range 200 {
 			i := 1 + random.IntN(len(record.Entries)-1)
 			from, to := record.Entries[i-1].At, record.Entries[i].At
-			record.Entries = slices.Insert(record.Entries, i, timeline.Entry{At: from + random.N(to-from+1)})
+			record.Entries = slices.Insert(record.Entries, i, timeline.Entry{At: from + timeline.Time(random.IntN(int(to-from)+1))})
 		}
 		g.Expect(judge.Timeline(record)).To(Equal(original))
 	})
@@ -69,7 +69,7 @@ func TestASlowerNodeNeverTurnsAPassIntoAFailure(t *testing.T) {
 			if pod := entry.Pod; pod != nil {
 				before, known := states[pod.UID]
 				if known && (pod.Scheduled != before.Scheduled || pod.Terminal != before.Terminal || pod.ContainersReady && !before.ContainersReady) {
-					delay += random.N(60 * timeline.Second)
+					delay += timeline.Time(random.IntN(60_000))
 				}
 				if states[pod.UID] = *pod; pod.ReadySince != before.ReadySince {
 					stamps[pod.UID] = delay

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -86,7 +87,8 @@ func diffCommand() *cobra.Command {
 				line := fmt.Sprintf("%s: %s -> %s", change.Name, cmp.Or(change.Before, "absent"), cmp.Or(change.After, "absent"))
 				if change.Regression() {
 					regressions++
-					line += ", a regression. " + change.Reason
+					reason, _, _ := strings.Cut(change.Reason, "\n")
+					line += ", a regression. " + reason
 				}
 				out.Say(line)
 			}

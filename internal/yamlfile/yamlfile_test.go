@@ -23,13 +23,16 @@ func read(text string) (things []thing, err error) {
 	if err == nil {
 		documents, err = yamlfile.Objects(documents)
 	}
+	if err != nil {
+		return nil, err
+	}
 	things = make([]thing, len(documents))
 	for i, document := range documents {
 		if err := document.Decode(&things[i]); err != nil {
 			return nil, err
 		}
 	}
-	return things, err
+	return things, nil
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
