@@ -41,7 +41,7 @@ var defects = []struct{ defect, scenario, mode, rules, words string }{
 	{"reports-early", "status-done-when-available", "parallel", "status", "had been Ready for minReadySeconds"},
 	{"reports-without-updating", "status-done-when-updated", "parallel", "deadline status", "The status called"},
 	{"ignores-quota", "gated-until-quota-raised", "parallel", "deadline quota", "with a quota of 0"},
-	{"ignores-min-ready", "crash-contained-by-min-ready", "parallel", "budget", "Ready for less than minReadySeconds"},
+	{"ignores-min-ready", "crash-contained-by-min-ready", "parallel", "budget", "deleted web-0, which was available"},
 
 	{"reports-without-updating", "rolling-update", "ordered", "deadline", "though the controller's status calls the rollout complete"},
 	{"reports-without-updating", "secret-appears-later", "ordered", "deadline", "is still on v1"},
@@ -97,8 +97,8 @@ func complete(u *user, cases []plan.Case) *report.Report {
 	return whole
 }
 
+// This and the next test each fill the machine, so they do not run beside others.
 func TestEveryDefectIsCaught(t *testing.T) {
-	t.Parallel()
 	u := newUser(t)
 	scenarios := builtin(u).Scenarios
 	var cases []plan.Case
@@ -125,7 +125,6 @@ func TestEveryDefectIsCaught(t *testing.T) {
 }
 
 func TestTheSameControllerWithNoDefectPassesEveryScenario(t *testing.T) {
-	t.Parallel()
 	u := newUser(t)
 	plain, queued := flawedTarget(u, "none", false), flawedTarget(u, "none-queued", true)
 	var cases []plan.Case

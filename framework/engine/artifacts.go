@@ -33,7 +33,7 @@ func (s *session) artifacts(target, name string) string {
 }
 
 // runCase runs a case, saves what it leaves, and records its result. It does not, and returns false,
-// if the case was interrupted, or ran in a crowd and timed out on a controller that was still at work.
+// if the case was interrupted, or ran in a crowd that may have spoilt its outcome.
 func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd bool) bool {
 	var logs []clusters.Log
 	if manager := s.cluster.ControllerManager(); manager != nil {
@@ -45,7 +45,7 @@ func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd 
 	began := time.Now()
 	record := s.driver.Run(ctx, c, begun)
 	outcome := judge.Timeline(record.Timeline)
-	if ctx.Err() != nil && outcome.Verdict == judge.Error || crowd && outcome.StillAtWork {
+	if ctx.Err() != nil && outcome.Verdict == judge.Error || crowd && outcome.Crowded {
 		return false
 	}
 	result := s.result(c, outcome)

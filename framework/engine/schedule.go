@@ -29,7 +29,7 @@ func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 	// Those likely to wait out the deadline go first, so that their waiting overlaps the others' work.
 	late := s.runAll(ctx, append(waiting, others...), max(s.site.cases, s.options.Parallel))
 	if len(late) > 0 && ctx.Err() == nil {
-		s.say("The deadline ran out on %d cases of %s while the controller was still at work. Running those again, with less beside them.", len(late), s.title())
+		s.say("%d cases of %s may have been spoilt by the load of the others. Running those again, with less beside them.", len(late), s.title())
 	}
 	// How a race comes out should not depend on what else was selected.
 	s.runAll(ctx, append(late, racy...), few)
@@ -41,7 +41,7 @@ func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 const few = 4
 
 // runAll starts each case when the machine has room for it, and waits for
-// them all. It returns those that got no result, because the crowd may have made them late.
+// them all. It returns those that got no result, because the crowd may have spoilt it.
 func (s *session) runAll(ctx context.Context, cases []plan.Case, atOnce int) (crowded []plan.Case) {
 	var running sync.WaitGroup
 	var mu sync.Mutex

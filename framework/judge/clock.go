@@ -114,6 +114,9 @@ func (j *Judge) advance(to timeline.Time) {
 		}
 		if j.checkStatus(span); len(j.stalls) == 0 {
 			j.calm += span
+			if len(j.specs) > 1 && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Serving() && !j.available(p, j.latest()) }) {
+				j.couldRush += span
+			}
 		}
 		j.now += span
 	}
@@ -144,7 +147,7 @@ func (j *Judge) charge(w *wait, span timeline.Time) timeline.Time {
 	case owed != "":
 		span = min(span, w.patience-w.environment)
 		if w.environment += span; w.environment >= w.patience {
-			w.state = Over
+			w.state, j.crowded = Over, j.crowded || w != j.remedied && j.calmSince(w.began) < (j.now-w.began)/2
 			j.invalid("The cluster, not the controller, owed the next move for %s while waiting for %q: %s.", w.environment, w.expect, owed)
 		}
 	default:
@@ -174,9 +177,9 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 		return
 	}
 	w.state = Over
-	j.stillAtWork = j.lastMove > w.expiry.At-w.deadline/2
+	j.crowded = j.lastMove > w.expiry.At-w.deadline/2
 	if canary.Lag >= min(slowCanary, w.deadline/4) && j.lastMove > w.expiry.At-3*canary.Lag {
-		j.stillAtWork = true
+		j.crowded = true
 		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a fresh workload. "+
 			"It is too far behind to be judged: lower --parallel or raise --deadline.", canary.Lag)
 		return

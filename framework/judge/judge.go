@@ -46,9 +46,9 @@ type Outcome struct {
 	Verdict  Verdict   `json:"verdict"`
 	Reason   string    `json:"reason"`
 	Findings []Finding `json:"findings,omitempty"`
-	// StillAtWork says that the deadline ran out on a controller that was still making
-	// moves. It may be slow, or only busy with the cases that ran beside this one.
-	StillAtWork bool `json:"stillAtWork,omitempty"`
+	// Crowded says that the outcome may be due to the cases that ran beside this one: the
+	// deadline ran out on a controller that was still making moves, or the cluster was stalled.
+	Crowded bool `json:"crowded,omitempty"`
 }
 
 // Timeline judges a whole timeline.
@@ -74,14 +74,18 @@ type Judge struct {
 	remedied *wait
 
 	findings []Finding
+	// mustWait says that a pod came up under minReadySeconds during an update, and
+	// couldRush is how long, outside stalls, a controller had to move on too soon.
+	mustWait  bool
+	couldRush timeline.Time
 	// falseDone is how long the status has called an unfinished rollout complete.
-	falseDone   timeline.Time
-	looping     bool
-	stillAtWork bool
-	stuck       *Finding
-	caveat      string
-	abort       *timeline.Abort
-	finished    bool
+	falseDone timeline.Time
+	looping   bool
+	crowded   bool
+	stuck     *Finding
+	caveat    string
+	abort     *timeline.Abort
+	finished  bool
 }
 
 // New returns a judge that has seen nothing.
@@ -147,13 +151,17 @@ func (j *Judge) Outcome() Outcome {
 	case len(j.findings) > 0:
 		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings}
 	case j.stuck != nil:
-		return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, StillAtWork: j.stillAtWork}
+		return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, Crowded: j.crowded}
 	case j.abort != nil && j.abort.Unsupported:
 		return Outcome{Verdict: Unsupported, Reason: j.abort.Reason}
 	case j.abort != nil:
-		return Outcome{Verdict: Error, Reason: j.abort.Reason, StillAtWork: j.stillAtWork}
+		return Outcome{Verdict: Error, Reason: j.abort.Reason, Crowded: j.crowded}
 	case !j.finished || len(j.waits) == 0 || slices.ContainsFunc(j.waits, func(w *wait) bool { return w.state != Met }):
 		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
+	}
+	if j.mustWait && j.couldRush < hold && j.rules.Checks(scenario.Budget) {
+		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster was too slow to show whether the controller waits for minReadySeconds: " +
+			"one that does not would have looked the same."}
 	}
 	slowest := slices.MaxFunc(j.waits, func(a, b *wait) int { return cmp.Compare(a.controller, b.controller) })
 	return Outcome{Verdict: Pass, Reason: fmt.Sprintf(

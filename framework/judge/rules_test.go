@@ -136,6 +136,9 @@ func TestRules(t *testing.T) {
 		{"a pod that became available during a stall may have looked down",
 			newStory(numbered).apply(timeline.Spec{Revision: "v2", Replicas: 3, MinReadySeconds: 12}).stall(false).wait(9).
 				remove("web-2").remove("web-1"), judge.Pass, ""},
+		{"minReadySeconds that ran out within a stall was not tested",
+			newStory(numbered).apply(timeline.Spec{Revision: "v1", Replicas: 3, MinReadySeconds: 4}).stall(false).change("web-2", unready).
+				change("web-2", func(p *timeline.Pod) { p.Ready, p.ReadySince = true, 10*timeline.Second }).wait(5).stall(true), judge.Error, "too slow to show"},
 		{"a stall does not hide a status that is early",
 			newStory(numbered).apply(timeline.Spec{Revision: "v1", Replicas: 3, MinReadySeconds: 20}).stall(false).
 				add(timeline.Entry{Workload: &timeline.Workload{Done: true}}), judge.Unsafe, "10s before web-2 had been Ready"},

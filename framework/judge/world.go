@@ -86,6 +86,7 @@ func (j *Judge) observePod(next *timeline.Pod) {
 	}
 	if next.Serving() && !p.Serving() {
 		p.servingSince = j.now
+		j.mustWait = j.mustWait || len(j.specs) > 1 && j.latest().MinReadySeconds > 1
 	}
 	p.Pod = *next
 	p.showed = p.showed || next.Symptom || j.events[[2]string{p.UID, p.SymptomEvent}]

@@ -105,7 +105,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	if p.has("loses-pods-at-zero") && p.changed() {
 		// It takes the scale to 0 for the workload's end, and never looks at the count again.
-		*p.Spec.Replicas = 0
+		return p.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(p.namespace))
 	}
 	replicas := p.replicas()
 	var doomed []*corev1.Pod
