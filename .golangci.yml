@@ -7,6 +7,8 @@ linters:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     gocritic:
       disabled-checks: [appendAssign]
+    misspell:
+      ignore-rules: [paralel, safty, nmae] # typed wrong on purpose, to test suggestions
     revive:
       rules:
         - name: exported

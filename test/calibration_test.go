@@ -30,7 +30,7 @@ func TestCalibration(t *testing.T) {
 			u := newUser(t)
 			u.run(1, "--strict", "--scenario", bug.scenario, "--target", bug.old, "--target", bug.fixed)
 			u.Expect(os.ReadDir(u.tmp)).To(BeEmpty())
-			results := u.report("_artifacts").Results
+			results := u.report().Results
 			u.Expect(results).To(And(ContainElement(HaveField("Target", bug.old)), ContainElement(HaveField("Target", bug.fixed))))
 			for _, result := range results {
 				t.Logf("%s: %s. %s", result.Name(), result.Verdict, result.Reason)

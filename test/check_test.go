@@ -81,5 +81,5 @@ func TestCheckPassesAParallelSetFromStandardInput(t *testing.T) {
 	output, err := cmd.CombinedOutput()
 	u.Expect(err).NotTo(HaveOccurred(), string(output))
 	u.Expect(string(output)).To(ContainSubstring("db recovers"))
-	u.Expect(u.report("_artifacts").Results).To(HaveEach(HaveField("Verdict", judge.Pass)))
+	u.Expect(u.report().Results).To(HaveEach(HaveField("Verdict", judge.Pass)))
 }

@@ -87,7 +87,7 @@ func TestAnAuthorAdoptsTheSuiteFromTheStarter(t *testing.T) {
 	u.Expect(u.read(failure + "controller.log")).To(ContainSubstring("app-2"))
 	u.Expect(u.read(failure + "rerun.sh")).To(ContainSubstring("--scenario bad-image-rollback --mode ordered"))
 	u.Expect(u.read(failure + "reproduce/steps.sh")).To(ContainSubstring("k apply -f 03-statefulset.yaml"))
-	for _, result := range u.report("_artifacts").Results {
+	for _, result := range u.report().Results {
 		saved, err := timeline.Load(filepath.Join(u.dir, "_artifacts", result.Artifacts, "timeline.json"))
 		u.Expect(err).NotTo(HaveOccurred())
 		u.Expect(judge.Timeline(saved).Reason).To(Equal(result.Reason), "a saved timeline is judged as the live one was")
@@ -111,7 +111,7 @@ func TestTheExampleOperator(t *testing.T) {
 	u.Expect(os.Symlink(bin, filepath.Join(u.dir, "bin"))).To(Succeed())
 	u.run(0, "--target", "target.yaml", "--scenario", "rolling-update,bad-image-roll-forward,missing-secret,scale-up-while-stuck", "--deadline", "5s")
 	verdicts := map[string]judge.Verdict{}
-	for _, result := range u.report("_artifacts").Results {
+	for _, result := range u.report().Results {
 		verdicts[result.Scenario] = result.Verdict
 	}
 	u.Expect(verdicts).To(Equal(map[string]judge.Verdict{

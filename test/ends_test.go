@@ -62,7 +62,7 @@ func TestASignalWritesThePartialReportAndTearsDown(t *testing.T) {
 			u.Expect(exitCode(cmd.Wait())).To(Equal(130))
 			u.Expect(time.Since(began)).To(BeNumerically("<", 15*time.Second))
 
-			partial := u.report("_artifacts")
+			partial := u.report()
 			u.Expect(partial.Interrupted).To(BeTrue())
 			u.Expect(partial.Results).To(ConsistOf(HaveField("Verdict", judge.Pass)))
 			u.Expect(u.processes()).To(BeEmpty())
@@ -104,5 +104,5 @@ workload: {object: {metadata: {annotations: {enforcer.rollcall/policy: enforced}
 `))
 	output := u.run(1, "--target", "fickle.yaml", "--scenario", "bad-image-rollback", "--mode", "ordered", "--deadline", "5s", "--repeat", "2")
 	u.Expect(output).To(ContainSubstring("the verdict varies between rounds: [pass stuck]"))
-	u.Expect(u.report("_artifacts").Results[0].Reason).To(ContainSubstring("only the stock one answered the canary"))
+	u.Expect(u.report().Results[0].Reason).To(ContainSubstring("only the stock one answered the canary"))
 }

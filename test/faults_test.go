@@ -150,7 +150,7 @@ extends: statefulset
 controller: {command: [sh, -c, "sleep 2; echo out of cheese; exit 7"]}
 `))
 	u.run(3, "--target", "dies.yaml", "--scenario", "bad-image-rollback", "--mode", "ordered")
-	result := u.report("_artifacts").Results[0]
+	result := u.report().Results[0]
 	u.Expect(result.Verdict).To(Equal(judge.Error))
 	u.Expect(result.Reason).To(And(ContainSubstring("exit status 7"), ContainSubstring("out of cheese")))
 }
@@ -171,7 +171,7 @@ func TestAGateThatKubernetesLacks(t *testing.T) {
 	u := newUser(t)
 	u.write("future.yaml", targetFile("name: future\nextends: statefulset\nfeatureGates: {NoSuchGate: true}\n"))
 	u.run(3, "--target", "future.yaml", "--scenario", "rolling-update")
-	u.Expect(u.report("_artifacts").Results).To(HaveEach(HaveField("Verdict", judge.Unsupported)))
+	u.Expect(u.report().Results).To(HaveEach(HaveField("Verdict", judge.Unsupported)))
 	u.run(3, "--target", "statefulset", "--scenario", "rolling-update", "--feature-gates", "NoSuchGate=true")
-	u.Expect(u.report("_artifacts").Results).To(HaveEach(And(HaveField("Verdict", judge.Error), HaveField("Reason", ContainSubstring("NoSuchGate")))))
+	u.Expect(u.report().Results).To(HaveEach(And(HaveField("Verdict", judge.Error), HaveField("Reason", ContainSubstring("NoSuchGate")))))
 }

@@ -100,8 +100,8 @@ func (u *user) run(code int, args ...string) string {
 	return u.rollcall(code, append([]string{"run", "--cluster", "local"}, args...)...)
 }
 
-func (u *user) report(dir string) *report.Report {
-	loaded, _, err := report.Load(filepath.Join(u.dir, dir))
+func (u *user) report() *report.Report {
+	loaded, _, err := report.Load(filepath.Join(u.dir, "_artifacts"))
 	u.ExpectWithOffset(1, err).NotTo(HaveOccurred())
 	return loaded
 }

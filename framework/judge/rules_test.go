@@ -53,7 +53,7 @@ func (s *story) expect(what scenario.Expectation) *story {
 	return s.add(timeline.Entry{Step: &timeline.Step{Expect: what}})
 }
 
-func (s *story) up(ordinal, member int, revision string) *story {
+func (s *story) up(ordinal, member int, revision string) {
 	name := fmt.Sprint("web-", ordinal)
 	pod := timeline.Pod{Name: name, Replica: name, Ordinal: ordinal, Revision: revision, Scheduled: true, Ready: true, ReadySince: s.now, State: "Running"}
 	if member > 0 {
@@ -61,7 +61,7 @@ func (s *story) up(ordinal, member int, revision string) *story {
 	}
 	pod.UID = fmt.Sprint(pod.Name, len(s.Entries))
 	s.pods[pod.Name] = pod
-	return s.add(timeline.Entry{Pod: &pod})
+	s.add(timeline.Entry{Pod: &pod})
 }
 
 func (s *story) change(name string, edit func(*timeline.Pod)) *story {

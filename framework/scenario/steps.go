@@ -118,7 +118,7 @@ func (h *history) admitExpect(expectation Expectation, state State) error {
 	faulty := state.Revision.Fault != "" && (!curable || !h.objects[missing])
 	reachesAPod := state.Partition < state.Replicas
 	switch {
-	case expectation == FaultVisible && !(faulty && reachesAPod):
+	case expectation == FaultVisible && (!faulty || !reachesAPod):
 		return fmt.Errorf("no pod can show a fault here: revision %s has none, or reaches no pod", state.Revision.Name)
 	case expectation == Converged && faulty && reachesAPod:
 		return fmt.Errorf("no controller can converge on revision %s, which has the fault %s", state.Revision.Name, state.Revision.Fault)
