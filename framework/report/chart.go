@@ -37,6 +37,17 @@ type span struct {
 	uid            string
 }
 
+// Label returns as much of the revision and the state as fits.
+func (s span) Label() string {
+	const widthOfALetter = 0.8
+	for _, label := range []string{s.Revision + " · " + s.State, s.Revision} {
+		if float64(len(label)+1)*widthOfALetter < s.Width {
+			return label
+		}
+	}
+	return ""
+}
+
 // mark is a step, a broken rule or the operator's remedy.
 type mark struct {
 	At           timeline.Time

@@ -115,9 +115,13 @@ func syntaxError(name string, text []byte, err error) error {
 		cause = "a value that starts with * refers to no anchor; quote it if it is text"
 	}
 	if lines := bytes.Split(text, []byte("\n")); line <= len(lines) {
-		near := bytes.Join(lines[line-1:min(line+1, len(lines))], []byte("\n"))
-		if bytes.HasPrefix(near, []byte("\t")) || bytes.Contains(near, []byte("\n\t")) {
-			cause += " (indent with spaces, not tabs)"
+		near := append([]byte("\n"), bytes.Join(lines[max(line-2, 0):min(line+1, len(lines))], []byte("\n"))...)
+		for _, hint := range [][2]string{
+			{"\n\t", "indent with spaces, not tabs"}, {"\n```", "remove the Markdown fence"}, {"\u00a0", "replace the no-break space near here with a plain one"},
+		} {
+			if bytes.Contains(near, []byte(hint[0])) {
+				cause += " (" + hint[1] + ")"
+			}
 		}
 	}
 	return &Error{name, line, errors.New(cause)}

@@ -59,14 +59,16 @@ func TestFaultsHaveFileLineAndCause(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
 	}
 	for text, fault := range map[string]string{
-		head + "size: {}\n":                `f.yaml:3: unknown key "size"; did you mean "sizes"`,
-		head + "kind: Other\n":             `f.yaml:3: key "kind" is already set on line 2`,
-		head + "sizes:\n  a: s3cret\n":     "f.yaml:4: a: expected a whole number, found text",
-		head + "sizes: \xff\n":             "f.yaml:3: the text is neither UTF-8 nor UTF-16",
-		head + "sizes: *s3cret\n":          "f.yaml:3: a value that starts with *",
-		"- a\n":                            "f.yaml:1: expected a mapping",
-		bomb:                               "past the limit",
-		head + "sizes: &self {a: *self}\n": "f.yaml:3:",
+		head + "size: {}\n":                  `f.yaml:3: unknown key "size"; did you mean "sizes"`,
+		head + "kind: Other\n":               `f.yaml:3: key "kind" is already set on line 2`,
+		head + "sizes:\n  a: s3cret\n":       "f.yaml:4: a: expected a whole number, found text",
+		head + "sizes: \xff\n":               "f.yaml:3: the text is neither UTF-8 nor UTF-16",
+		head + "sizes: *s3cret\n":            "f.yaml:3: a value that starts with *",
+		"- a\n":                              "f.yaml:1: expected a mapping",
+		"```yaml\n" + head:                   "remove the Markdown fence",
+		"apiVersion:\u00a0v1\nkind: Thing\n": "no-break space",
+		bomb:                                 "past the limit",
+		head + "sizes: &self {a: *self}\n":   "f.yaml:3:",
 		head + "sizes: " + strings.Repeat("[", 200) + strings.Repeat("]", 200): "deeper than the limit",
 		strings.Repeat("#\n", yamlfile.MaxBytes):                               "larger than the limit",
 	} {
