@@ -77,6 +77,15 @@ func TestAnExistingClusterIsLeftAsItWas(t *testing.T) {
 	u.Expect(namespaces.List(ctx, metav1.ListOptions{})).To(HaveField("Items", before.Items))
 	u.Expect(u.read("kubeconfig")).To(Equal(kubeconfig))
 
+	// --install removes what it installed, and refuses to adopt what it did not.
+	roles := cluster.Client().RbacV1().ClusterRoles()
+	install := []string{"run", "--kubeconfig", cluster.GetKubeconfig(), "--install", "--target", "enforcer", "--scenario", "broken-first-revision", "--mode", "ordered"}
+	u.rollcall(0, install...)
+	_, err = roles.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "rollcall-enforcer"}}, metav1.CreateOptions{})
+	u.Expect(err).NotTo(HaveOccurred())
+	u.Expect(u.rollcall(3, install...)).To(ContainSubstring("ClusterRole rollcall-enforcer: the cluster has it already"))
+	u.Expect(roles.Get(ctx, "rollcall-enforcer", metav1.GetOptions{})).To(HaveField("Rules", BeEmpty()))
+
 	// clean takes a dead run's namespace, and leaves a live run's and a stranger's.
 	host, _ := os.Hostname()
 	live := fmt.Sprintf("%05s00000", strconv.FormatInt(int64(os.Getpid()), 36))

@@ -3,6 +3,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,6 +127,15 @@ func (i *Installation) Stop(ctx context.Context) error {
 		if err := i.resources.Delete(ctx, object, resources.WithDeletePropagation("Background")); err != nil && !apierrors.IsNotFound(err) {
 			faults = append(faults, fmt.Errorf("removing %s: %w", describe(object), err))
 		}
+	}
+	// A namespace or a CRD takes a while to go, and the next run could not make its own until then.
+	for _, object := range i.created {
+		faults = append(faults, clusters.Await(ctx, time.Minute, "the removal of "+describe(object), func(ctx context.Context) error {
+			if err := i.resources.Get(ctx, object.GetName(), object.GetNamespace(), object); !apierrors.IsNotFound(err) {
+				return cmp.Or(err, errors.New("it is still there"))
+			}
+			return nil
+		}))
 	}
 	return errors.Join(faults...)
 }
