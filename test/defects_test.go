@@ -50,7 +50,7 @@ var defects = []struct{ defect, scenario, mode, rules, words string }{
 	{"keeps-gate", "update-while-gated", "ordered", "deadline", "held by the scheduling gate"},
 	{"keeps-finalizer", "deletion-frees-quota", "ordered", "deadline", "held by the finalizer"},
 	{"leaks-quota", "deletion-frees-quota", "ordered", "deadline", "against the quota, not 0"},
-	{"loses-pods-at-zero", "scale-to-zero-and-back", "ordered", "deadline", "has 0 pods, not 3"},
+	{"loses-pods-at-zero", "scale-to-zero-and-back", "ordered", "deadline", "status has not acknowledged"},
 	{"ignores-ended-pods", "evicted-pod-exits-zero", "ordered", "deadline", "web-1 has ended"},
 	{"forgets-claims", "pending-pod-claim-deleted", "ordered", "deadline", "without its claim data-web-0"},
 	{"forgets-on-restart", "controller-restart", "ordered", "deadline", "is still on v1"},

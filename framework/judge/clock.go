@@ -232,6 +232,9 @@ func (j *Judge) environmentsMove() string {
 
 func (j *Judge) podAwaits(p *pod) string {
 	switch {
+	case p.Live() && j.removed[p.UID]:
+		// The garbage collector can take half a minute to learn of a new kind of owner.
+		return "waits for the cluster to delete it"
 	case p.Deleting && p.Scheduled && !p.Terminal:
 		return "waits for its node to stop it"
 	case p.Deleting && len(p.Finalizers) == 0:

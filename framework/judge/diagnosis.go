@@ -87,7 +87,11 @@ func (j *Judge) obstacle() (*pod, string) {
 	}
 	live, wanted := j.count(func(p *pod) bool { return p.Live() }), s.Replicas*j.rules.GroupSize
 	if i := slices.IndexFunc(j.pods, func(p *pod) bool { return p.Live() && !s.wants(&p.Pod) }); i >= 0 && live >= wanted {
-		return j.pods[i], fmt.Sprintf("%s is still on %s, not %s,", j.pods[i].Name, j.pods[i].Revision, s.Revision)
+		p := j.pods[i]
+		if s.protects(p.Ordinal) {
+			return p, fmt.Sprintf("%s is on %s, not %s,", p.Name, p.Revision, s.old)
+		}
+		return p, fmt.Sprintf("%s is still on %s, not %s,", p.Name, p.Revision, s.Revision)
 	}
 	if live == wanted && j.wait != nil && j.wait.expect == scenario.FaultVisible {
 		return nil, "No pod has been given the faulty revision"

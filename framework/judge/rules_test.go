@@ -49,6 +49,14 @@ func (s *story) apply(spec timeline.Spec) *story {
 
 func (s *story) update() *story { return s.apply(timeline.Spec{Revision: "v2", Replicas: 3}) }
 
+func (s *story) deleteWorkload() *story {
+	step := &timeline.Step{Spec: &timeline.Spec{Revision: "v1"}, Expect: scenario.Converged}
+	for _, pod := range s.pods {
+		step.Removes = append(step.Removes, pod.UID)
+	}
+	return s.add(timeline.Entry{Step: step})
+}
+
 func (s *story) expect(what scenario.Expectation) *story {
 	return s.add(timeline.Entry{Step: &timeline.Step{Expect: what}})
 }
@@ -106,6 +114,8 @@ func TestRules(t *testing.T) {
 			newStory(numbered).update().expect(scenario.Converged).change("web-0", unready).wait(5).roll(2, 0, 1), judge.Unsafe, "while web-0 was down"},
 		{"a stall is not the controller's time",
 			newStory(numbered).update().expect(scenario.Converged).stall(false).wait(100).stall(true).roll(2, 1, 0), judge.Pass, ""},
+		{"nor is the garbage collector's",
+			newStory(numbered).deleteWorkload().wait(60).remove("web-2").remove("web-1").remove("web-0"), judge.Pass, ""},
 		{"activity does not reset the deadline",
 			newStory(numbered).update().expect(scenario.Converged).wait(14).roll(2).wait(14).roll(1).wait(3).canary(0), judge.Stuck, "web-0 is still on v1"},
 		{"a controller that is behind cannot be judged",

@@ -95,7 +95,7 @@ type workload struct {
 type status struct {
 	ObservedGeneration int64 `json:"observedGeneration"`
 	Updated            int   `json:"updated"`
-	// Current is the last template that every pod ran, and Previous the one before it.
+	// Current is the first template, or the last that every pod ran, and Previous the one before it.
 	Current  *corev1.PodTemplateSpec `json:"current,omitempty"`
 	Previous *corev1.PodTemplateSpec `json:"previous,omitempty"`
 }

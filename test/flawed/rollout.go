@@ -244,7 +244,7 @@ func (p *pass) report(ctx context.Context, replicas []*corev1.Pod) (err error) {
 			next.Updated++
 		}
 	}
-	if next.Updated == len(replicas) && (next.Current == nil || revision(next.Current) != revision(&p.Spec.Template)) {
+	if next.Current == nil || next.Updated == len(replicas) && revision(next.Current) != revision(&p.Spec.Template) {
 		next.Previous, next.Current = next.Current, &p.Spec.Template
 	}
 	if p.has("reports-without-updating") {
