@@ -28,7 +28,7 @@ func TestCalibration(t *testing.T) {
 		t.Run(bug.old, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
-			u.run(1, "--strict", "--scenario", bug.scenario, "--target", bug.old, "--target", bug.fixed)
+			u.run(1, "--strict", "--mode", "ordered,parallel", "--scenario", bug.scenario, "--target", bug.old, "--target", bug.fixed)
 			u.Expect(os.ReadDir(u.tmp)).To(BeEmpty())
 			results := u.report().Results
 			u.Expect(results).To(And(ContainElement(HaveField("Target", bug.old)), ContainElement(HaveField("Target", bug.fixed))))

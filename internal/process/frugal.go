@@ -6,7 +6,7 @@ import (
 )
 
 // Frugal returns the variables that make a Go program cheap to run beside many others: it collects
-// garbage less often, keeps its stacks, and keeps fewer threads spinning for work. docs/performance.md has the effect.
+// garbage less often, keeps its stacks, and keeps fewer threads spinning for work.
 func Frugal() []string {
 	return []string{"GOGC=400", "GODEBUG=gcshrinkstackoff=1", fmt.Sprintf("GOMAXPROCS=%d", max(runtime.GOMAXPROCS(0)/2, 1))}
 }
