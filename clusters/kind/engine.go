@@ -123,6 +123,14 @@ func (e Engine) NodeImage(ctx context.Context, options Options) (string, error) 
 	return image, err
 }
 
+// CanRun reports why the engine cannot start a container of an image that it has. One that answers may still be unable to.
+func (e Engine) CanRun(ctx context.Context, image string) error {
+	if err := e.run(ctx, io.Discard, "run", "--rm", "--network=none", "--entrypoint=/bin/true", "--", image); err != nil {
+		return fmt.Errorf("%s cannot start a container: %w", e, err)
+	}
+	return nil
+}
+
 // Abandoned returns the clusters of runs that have ended, kept ones included.
 func (e Engine) Abandoned() ([]string, error) {
 	names, err := e.provider().List()

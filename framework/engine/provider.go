@@ -44,6 +44,9 @@ func (r *Run) chooseSite(ctx context.Context) site {
 	if err == nil {
 		options.Image, err = engine.NodeImage(ctx, options)
 	}
+	if err == nil {
+		err = engine.CanRun(ctx, options.Image)
+	}
 	if err != nil && o.Cluster == clusters.Auto && o.NodeImage == "" {
 		return r.localSite(err.Error())
 	}
