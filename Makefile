@@ -29,7 +29,7 @@ help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 build: ## Build bin/rollcall
-	go build -ldflags '$(LDFLAGS)' -o bin/rollcall ./cmd/rollcall
+	GOGC=400 go build -ldflags '$(LDFLAGS)' -o bin/rollcall ./cmd/rollcall
 
 e2e: build ## Run the suites; takes CLUSTER=, TARGET=, SCENARIO= and ARGS=
 	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall run --cluster $(CLUSTER) $(selection) $(ARGS)
