@@ -64,6 +64,17 @@ func TestAnExplicitKindNeverFallsBack(t *testing.T) {
 	u.Expect(string(output)).To(ContainSubstring("is not installed"))
 }
 
+func TestAutoPassesOverAnEngineThatCannotStartAContainer(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("docker", "#!/bin/sh\nif [ $1 = run ]; then echo 'no cgroups here' >&2; exit 125; fi\n")
+	cmd := u.command("prepare", "--target", "statefulset")
+	cmd.Env = append(cmd.Env, "KIND_EXPERIMENTAL_PROVIDER=docker", "PATH="+u.dir)
+	output, err := cmd.CombinedOutput()
+	u.Expect(err).NotTo(HaveOccurred(), "%s", output)
+	u.Expect(string(output)).To(MatchRegexp(`Cluster: local \(docker cannot start a container: .*no cgroups here`))
+}
+
 func TestListPrintsJSON(t *testing.T) {
 	u := newUser(t)
 	var scenarios []struct{ Name, Rule string }

@@ -54,13 +54,18 @@ type Installation struct {
 	stop      func()
 }
 
-// Check reports why a controller cannot run on a provider, or why its own manifests cannot be read.
-func Check(spec *target.Controller, provider string) error {
-	if spec == nil {
-		return nil
-	}
-	if provider == clusters.Local && spec.Image != "" && spec.Module == "" {
+// CheckProvider reports why a controller cannot run on a provider.
+func CheckProvider(spec *target.Controller, provider string) error {
+	if spec != nil && provider == clusters.Local && spec.Image != "" && spec.Module == "" {
 		return errors.New("its controller is an image, which the simulated node cannot run. Use --cluster kind, or give it a command or a module")
+	}
+	return nil
+}
+
+// Check is CheckProvider, and also reports why the controller's own manifests cannot be read.
+func Check(spec *target.Controller, provider string) error {
+	if err := CheckProvider(spec, provider); err != nil || spec == nil {
+		return err
 	}
 	for _, manifest := range spec.Manifests {
 		if module, path := spec.InModule(manifest); module == "" {

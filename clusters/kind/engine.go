@@ -116,11 +116,13 @@ func (e Engine) NodeImage(ctx context.Context, options Options) (string, error) 
 	if strings.HasPrefix(image, "kindest/") {
 		pull = "docker.io/" + image
 	}
-	err := e.run(ctx, io.Discard, "pull", "--", pull)
-	if err != nil && options.Image == "" && e.has(ctx, offline) {
-		return offline, nil
+	if err := e.run(ctx, io.Discard, "pull", "--", pull); err != nil {
+		if options.Image == "" && e.has(ctx, offline) {
+			return offline, nil
+		}
+		return "", err
 	}
-	return image, err
+	return image, nil
 }
 
 // CanRun reports why the engine cannot start a container of an image that it has. One that answers may still be unable to.

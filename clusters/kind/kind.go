@@ -63,10 +63,13 @@ func New(options Options) *Cluster {
 	return c
 }
 
-// Prepare finds the engine and the node image.
+// Prepare finds the engine and the node image, unless it has already.
 func (c *Cluster) Prepare(ctx context.Context) (err error) {
+	if c.image != "" && c.options.Version == c.Version {
+		return nil
+	}
+	c.options.Version, c.image = c.Version, ""
 	if c.engine, err = DetectEngine(ctx); err == nil {
-		c.options.Version = c.Version
 		c.image, err = c.engine.NodeImage(ctx, c.options)
 	}
 	return err

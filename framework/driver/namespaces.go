@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/rollcall/rollcall/internal/plural"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
 
@@ -91,9 +92,9 @@ func RemoveAll(ctx context.Context, client kubernetes.Interface, namespaces []st
 		}
 		if pause(ctx, time.Second) != nil {
 			if fault := slices.IndexFunc(faults, func(err error) bool { return err != nil && !errors.Is(err, ctx.Err()) }); fault >= 0 {
-				return fmt.Errorf("removing %d namespaces, such as %s: %w", len(left), left[0], faults[fault])
+				return fmt.Errorf("removing %s, such as %s: %w", plural.Of(len(left), "namespace"), left[0], faults[fault])
 			}
-			return fmt.Errorf("%d namespaces, such as %s, are still terminating", len(left), left[0])
+			return fmt.Errorf("%s still terminating, such as %s", plural.Of(len(left), "namespace"), left[0])
 		}
 	}
 }

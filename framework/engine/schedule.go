@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 // schedule runs a cluster's cases. Known gaps bear on when a case runs and on nothing else: the driver and the judge never see them.
@@ -29,7 +30,7 @@ func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 	// Those likely to wait out the deadline go first, so that their waiting overlaps the others' work.
 	late := s.runAll(ctx, append(waiting, others...), max(s.site.cases, s.options.Parallel))
 	if len(late) > 0 && ctx.Err() == nil {
-		s.say("%d cases of %s may have been spoilt by the load of the others. Running those again, with less beside them.", len(late), s.title())
+		s.say("Running %s of %s again with less beside, since the load of the others may have spoilt the verdict.", plural.Of(len(late), "case"), s.title())
 	}
 	// How a race comes out should not depend on what else was selected.
 	s.runAll(ctx, append(late, racy...), few)

@@ -48,7 +48,10 @@ func (g *group) prepare(ctx context.Context) (*session, error) {
 			controller.Manifests = nil
 		}
 	}
-	err := cmp.Or(install.Check(controller, g.site.name), s.cluster.Prepare(ctx))
+	if err := install.CheckProvider(controller, g.site.name); err != nil {
+		return nil, err
+	}
+	err := s.cluster.Prepare(ctx)
 	if err == nil && controller != nil {
 		s.installation, err = install.Prepare(ctx, controller, g.site.name, g.cache)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 // diagnose explains a wait whose deadline has run out.
@@ -96,7 +97,7 @@ func (j *Judge) obstacle() (*pod, string) {
 	if live == wanted && j.wait != nil && j.wait.expect == scenario.FaultVisible {
 		return nil, "No pod has been given the faulty revision"
 	}
-	return nil, fmt.Sprintf("The workload has %d pods, not %d,", live, wanted)
+	return nil, fmt.Sprintf("The workload has %s, not %d,", plural.Of(live, "pod"), wanted)
 }
 
 func when(condition bool, format string, args ...any) string {

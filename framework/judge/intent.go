@@ -106,10 +106,10 @@ func (j *Judge) beginStep(step *timeline.Step) {
 }
 
 func (j *Judge) addSpec(wanted timeline.Spec) {
-	previous := j.latest()
+	previous, converged := j.latest(), j.converged()
 	if len(j.specs) == 0 {
 		j.rolledOut = wanted.Revision
-	} else if previous.Partition == 0 && j.converged() {
+	} else if previous.Partition == 0 && converged {
 		j.rolledOut = previous.Revision
 	}
 	next := &spec{Spec: wanted, change: "the update", appliedAt: j.now, old: j.rolledOut, kept: map[int]string{}}
@@ -124,7 +124,7 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 	for _, p := range j.pods {
 		next.kept[p.Ordinal] = p.Revision
 	}
-	if j.converged() {
+	if converged {
 		j.shed = 0
 	}
 	j.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize

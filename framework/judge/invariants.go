@@ -28,29 +28,35 @@ func (t takedown) String() string {
 	return "took " + t.Name + " down to update it in place"
 }
 
-func (j *Judge) find(invariant scenario.Invariant, pod, format string, args ...any) {
-	finding := Finding{Rule: string(invariant), At: j.now, Pod: pod, Message: fmt.Sprintf(format, args...)}
-	repeated := slices.ContainsFunc(j.findings, func(f Finding) bool { return f.Rule == finding.Rule && f.Message == finding.Message })
-	if j.rules.Checks(invariant) && !j.decided() && !repeated {
-		j.findings = append(j.findings, finding)
+// finding returns the finding of this moment, or none if it is no news or the invariant is not promised.
+func (j *Judge) finding(invariant scenario.Invariant, pod, message string) []Finding {
+	repeated := slices.ContainsFunc(j.findings, func(f Finding) bool { return f.Rule == string(invariant) && f.Message == message })
+	if !j.rules.Checks(invariant) || j.decided() || repeated {
+		return nil
 	}
+	return []Finding{{Rule: string(invariant), At: j.now, Pod: pod, Message: message}}
 }
 
-// check records a finding only if the act is wrong under every spec that the controller may have had.
-func (j *Judge) check(invariant scenario.Invariant, p *timeline.Pod, objection func(*spec) string) {
+func (j *Judge) find(invariant scenario.Invariant, pod, format string, args ...any) {
+	j.findings = append(j.findings, j.finding(invariant, pod, fmt.Sprintf(format, args...))...)
+}
+
+// objectTo returns a finding only if the act is wrong under every spec that the controller may have had.
+func (j *Judge) objectTo(invariant scenario.Invariant, p *timeline.Pod, objection func(*spec) string) []Finding {
 	message := ""
 	for _, s := range j.plausibleSpecs(p) {
 		if message = objection(s); message == "" {
-			return
+			break
 		}
 	}
-	if message != "" {
-		j.find(invariant, p.Name, "%s", message)
+	if message == "" {
+		return nil
 	}
+	return j.finding(invariant, p.Name, message)
 }
 
 func (j *Judge) checkTakedown(t takedown) {
-	before := len(j.findings)
+	var objections []Finding
 	for _, rule := range []struct {
 		invariant scenario.Invariant
 		objection func(takedown, *spec) string
@@ -60,23 +66,23 @@ func (j *Judge) checkTakedown(t takedown) {
 		{scenario.Partition, j.belowPartition},
 		{scenario.NoChurn, j.needless},
 	} {
-		j.check(rule.invariant, t.after, func(s *spec) string {
+		objections = append(objections, j.objectTo(rule.invariant, t.after, func(s *spec) string {
 			if !j.belongs(t.pod, s) {
 				return ""
 			}
 			return rule.objection(t, s)
-		})
+		})...)
 	}
 	// Without ordinals, nothing tells which deletions a scale-down asked for. They are taken to be the worst.
-	if !j.rules.Ordinals && t.deleted && j.shed > 0 && (len(j.findings) > before || j.surplus(j.latest())) {
-		if len(j.findings) > before {
-			j.shed--
+	switch shedding := !j.rules.Ordinals && t.deleted && j.shed > 0; {
+	case shedding && len(objections) > 0:
+		j.shed--
+	case shedding && j.surplus(j.latest()):
+	default:
+		j.findings = append(j.findings, objections...)
+		if t.replaced && j.belongs(t.pod, j.latest()) {
+			j.countReplacement(t)
 		}
-		j.findings = j.findings[:before]
-		return
-	}
-	if t.replaced && j.belongs(t.pod, j.latest()) {
-		j.countReplacement(t)
 	}
 }
 
@@ -180,12 +186,12 @@ func (j *Judge) countReplacement(t takedown) {
 
 // checkPlacement checks a pod that has just appeared on a revision.
 func (j *Judge) checkPlacement(p *pod) {
-	j.check(scenario.Partition, &p.Pod, func(s *spec) string {
+	j.findings = append(j.findings, j.objectTo(scenario.Partition, &p.Pod, func(s *spec) string {
 		if !s.protects(p.Ordinal) || s.wants(&p.Pod) {
 			return ""
 		}
 		return fmt.Sprintf("%s came up on %s. It is below the partition of %d, and should have kept %s.", p.Name, p.Revision, s.Partition, s.old)
-	})
+	})...)
 	for _, other := range j.pods {
 		if other.Revision != p.Revision && !other.Terminal && !p.Terminal {
 			j.find(scenario.NoOverlap, p.Name, "%s came up on %s while %s had not ended on %s.", p.Name, p.Revision, other.Name, other.Revision)
@@ -255,11 +261,10 @@ func (j *Judge) checkStatus(span timeline.Time) {
 	}
 	if j.falseDone += span; j.falseDone >= notice {
 		s.finished = true
-		before := len(j.findings)
 		blocker, why := j.obstacle()
-		j.find(scenario.Status, blocker.name(), "The status called %s complete, and %s later %s.", s.change, notice, why)
-		if len(j.findings) > before {
-			j.findings[before].At = j.now + span - j.falseDone
+		for _, lie := range j.finding(scenario.Status, blocker.name(), fmt.Sprintf("The status called %s complete, and %s later %s.", s.change, notice, why)) {
+			lie.At = j.now + span - j.falseDone
+			j.findings = append(j.findings, lie)
 		}
 	}
 }

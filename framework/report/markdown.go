@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 const legend = "A starred verdict is a known gap: a failure that the target's file expects. " +
@@ -57,7 +58,7 @@ func (m *markdown) table(headings ...string) {
 // Markdown renders the versions, the profiles, the matrix, and each failure with its explanation.
 func (r *Report) Markdown() []byte {
 	m := &markdown{}
-	m.line("# Rollcall report\n\n%s\n\n%d cases: %s.\n", Escape(r.Setting()), len(r.Results), Count(r.Results))
+	m.line("# Rollcall report\n\n%s\n\n%s: %s.\n", Escape(r.Setting()), plural.Of(len(r.Results), "case"), Count(r.Results))
 	for _, note := range r.Notes {
 		m.line("- %s\n", Escape(note))
 	}

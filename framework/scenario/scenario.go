@@ -209,7 +209,7 @@ func (s Step) actions() []string {
 	addNumber(s.EvictPod, "evict pod %d")
 	addNumber(s.EndPod, "end pod %d")
 	addNumber(s.DeleteClaim, "delete the claim of pod %d")
-	addNumber(s.SetQuota, "set the quota to %d pods")
+	addNumber(s.SetQuota, "set the quota of pods to %d")
 	return actions
 }
 

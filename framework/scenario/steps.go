@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rollcall/rollcall/internal/plural"
 	"github.com/rollcall/rollcall/internal/suggest"
 )
 
@@ -128,7 +129,7 @@ func (h *history) admitExpect(expectation Expectation, state State) error {
 
 func (s State) checkOrdinal(ordinal int) error {
 	if ordinal < s.StartOrdinal || ordinal >= s.StartOrdinal+s.Replicas {
-		return fmt.Errorf("no pod has ordinal %d: there are %d replicas, starting at %d", ordinal, s.Replicas, s.StartOrdinal)
+		return fmt.Errorf("no pod has ordinal %d: the workload has %s, starting at %d", ordinal, plural.Of(s.Replicas, "replica"), s.StartOrdinal)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/names"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 // fix is a change to a StatefulSet that may cure its failures.
@@ -144,13 +145,13 @@ func (t *Trial) describe(subject *Subject, whole *report.Report) {
 	tally := report.Count(results)
 	switch {
 	case tally.Stuck+tally.Unsafe > 0:
-		t.out.Say(fmt.Sprintf("\n%s will get stuck in %d of %d scenarios, and is unsafe in %d.", subject.name, tally.Stuck, len(results), tally.Unsafe))
+		t.out.Say(fmt.Sprintf("\n%s will get stuck in %d of %s, and is unsafe in %d.", subject.name, tally.Stuck, plural.Of(len(results), "scenario"), tally.Unsafe))
 	case tally.Error > 0 || tally.Pass == 0 || whole.Interrupted:
 		t.out.Say(fmt.Sprintf("\n%s could not be fully checked.", subject.name))
 	case subject.mode() == scenario.OnDelete:
 		t.out.Say(fmt.Sprintf("\n%s stays safe, and leaves every update and every recovery to you.", subject.name))
 	default:
-		t.out.Say(fmt.Sprintf("\n%s recovers, and stays safe, in all %d scenarios that it supports.", subject.name, tally.Pass))
+		t.out.Say(fmt.Sprintf("\n%s recovers, and stays safe, in the %s that it supports.", subject.name, plural.Of(tally.Pass, "scenario")))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/atomicfile"
 	"github.com/rollcall/rollcall/internal/console"
+	"github.com/rollcall/rollcall/internal/plural"
 	"github.com/rollcall/rollcall/internal/ratchet"
 )
 
@@ -42,7 +43,7 @@ func gapWriter(file string, cases []plan.Case) (func(*report.Report, *console.Co
 			err = atomicfile.Write(file, content)
 		}
 		if err == nil {
-			out.Say(fmt.Sprintf("Wrote %d known gaps to %s. The next run of that file expects them.", len(gaps), file))
+			out.Say(fmt.Sprintf("Wrote %s to %s, for the next run of that file to expect.", plural.Of(len(gaps), "known gap"), file))
 		}
 		return err
 	}, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/console"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 func reportCommand() *cobra.Command {
@@ -92,7 +93,8 @@ func diffCommand() *cobra.Command {
 				}
 				out.Say(line)
 			}
-			out.Say(fmt.Sprintf("%d and %d cases: %d differences, %d regressions.", len(before.Results), len(after.Results), len(changes), regressions))
+			out.Say(fmt.Sprintf("%s before and %d after: %s, %s.",
+				plural.Of(len(before.Results), "case"), len(after.Results), plural.Of(len(changes), "difference"), plural.Of(regressions, "regression")))
 			if regressions > 0 || exact && len(changes) > 0 {
 				return exit{code: report.ExitFailed}
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 // cell is text in the matrix, and the verdict that colours it.
@@ -42,7 +43,7 @@ func (c *Console) Summary(r *report.Report) {
 	if r.Interrupted {
 		out.WriteString("\nInterrupted. These are only the cases that finished.")
 	}
-	fmt.Fprintf(&out, "\n%d cases on %s in %gs: %s.\n", len(r.Results), indent(r.Cluster), r.Seconds, tally)
+	fmt.Fprintf(&out, "\n%s on %s in %gs: %s.\n", plural.Of(len(r.Results), "case"), indent(r.Cluster), r.Seconds, tally)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
