@@ -71,12 +71,13 @@ func decide(set *appsv1.StatefulSet, all []corev1.Pod, s settings, now time.Time
 		return decision{}
 	}
 	ordered := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	wanted := slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return r.index >= replicaCount(set) })
+	unproven := slices.ContainsFunc(wanted, func(r replica) bool { return !r.outdated(set) && r.availableIn(set, now) != 0 })
+	if unproven || !ordered && len(wanted) < replicaCount(set) {
+		return decision{again: soonest(wanted, set, now)}
+	}
 	if !ordered {
 		slices.Reverse(replicas)
-		wanted := slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return r.index >= replicaCount(set) })
-		if len(wanted) < replicaCount(set) || slices.ContainsFunc(wanted, func(r replica) bool { return !r.outdated(set) && r.availableIn(set, now) != 0 }) {
-			return decision{again: soonest(wanted, set, now)}
-		}
 	}
 	var again time.Duration
 	for position, r := range replicas {

@@ -61,6 +61,7 @@ func TestWhichPodIsDeleted(t *testing.T) {
 		{"one at a time, unlike UnitedDeployment", "bad:pending bad:pending bad:pending", parallel, "web-2", "web-2"},
 		{"none while the last is terminating", "bad:pending bad:pending bad:terminating", parallel, "", ""},
 		{"none while its replacement is unavailable", "bad:pending bad:pending new:pending", parallel, "", ""},
+		{"nor in an ordered set, where it may be a higher pod", "old:crashing old:ready new:pending", nil, "", ""},
 		{"none while its replacement is missing", "bad:pending bad:pending bad:missing", parallel, "", ""},
 		{"not one on the wanted revision that cannot pull, unlike argocd-operator", "new:pending", nil, "", ""},
 		{"nor one that crashes, which makes druid-operator loop", "old:ready old:ready new:crashing", nil, "", ""},
