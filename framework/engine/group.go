@@ -2,11 +2,10 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 
-	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
@@ -16,7 +15,6 @@ import (
 // group is the cases that can share a cluster, because their targets have the same gates and controller.
 type group struct {
 	*Run
-	key        string
 	gates      map[string]bool
 	controller *target.Controller
 	cases      []plan.Case
@@ -31,11 +29,12 @@ func (r *Run) gates(t *target.Target) map[string]bool {
 
 func (r *Run) group(cases []plan.Case) (groups []*group) {
 	for _, t := range targetsOf(cases) {
-		controller, _ := json.Marshal(t.Controller)
-		key := clusters.FormatGates(r.gates(t)) + string(controller)
-		i := slices.IndexFunc(groups, func(g *group) bool { return g.key == key })
+		gates := r.gates(t)
+		i := slices.IndexFunc(groups, func(g *group) bool {
+			return maps.Equal(g.gates, gates) && reflect.DeepEqual(g.controller, t.Controller)
+		})
 		if i < 0 {
-			i, groups = len(groups), append(groups, &group{Run: r, key: key, gates: r.gates(t), controller: t.Controller})
+			i, groups = len(groups), append(groups, &group{Run: r, gates: gates, controller: t.Controller})
 		}
 		for _, c := range cases {
 			if c.Target == t {
