@@ -209,6 +209,10 @@ func (j *Judge) holds(w *wait, environmentsMove string) bool {
 	return false
 }
 
+func readsStatus(expect scenario.Expectation) bool {
+	return expect == scenario.Settled || expect == scenario.StatusDone || expect == scenario.Gated
+}
+
 func (j *Judge) claimsDone() bool {
 	s := j.latest()
 	return s.accepted && j.workload.Done && j.workload.Generation >= s.generation

@@ -159,6 +159,10 @@ func (j *Judge) caughtUp() bool {
 	return s.accepted && (s.seen != nil || s.generation == 0 || !j.rules.ReportsGeneration)
 }
 
+// blind reports whether the status has never shown the generation that the target says it does. The judge
+// would then wait for the controller to catch up for ever, and would excuse any act that an older spec allows.
+func (j *Judge) blind() bool { return j.rules.ReportsGeneration && j.workload.ObservedGeneration == 0 }
+
 // plausibleSpecs returns the specs that the controller may have been acting on
 // when it wrote this pod: the last that it is known to have seen, and all later ones.
 func (j *Judge) plausibleSpecs(p *timeline.Pod) []*spec {

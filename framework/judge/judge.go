@@ -151,6 +151,8 @@ func (j *Judge) Outcome() Outcome {
 	switch {
 	case len(j.findings) > 0:
 		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings}
+	case j.stuck != nil && j.blind() && readsStatus(j.wait.expect):
+		return blindOutcome
 	case j.stuck != nil:
 		return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, Crowded: j.crowded}
 	case j.abort != nil && j.abort.Unsupported:
@@ -159,8 +161,9 @@ func (j *Judge) Outcome() Outcome {
 		return Outcome{Verdict: Error, Reason: j.abort.Reason, Crowded: j.crowded}
 	case !j.finished || len(j.waits) == 0 || slices.ContainsFunc(j.waits, func(w *wait) bool { return w.state != Met }):
 		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
-	}
-	if j.mustWait && j.couldRush < hold && j.rules.Checks(scenario.Budget) {
+	case j.blind():
+		return blindOutcome
+	case j.mustWait && j.couldRush < hold && j.rules.Checks(scenario.Budget):
 		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster was too slow to show whether the controller waits for minReadySeconds: " +
 			"one that does not would have looked the same."}
 	}
@@ -169,6 +172,9 @@ func (j *Judge) Outcome() Outcome {
 		"Every expectation was met and no invariant broke. The slowest step took %s of the controller's %s.",
 		slowest.controller, slowest.deadline)}
 }
+
+var blindOutcome = Outcome{Verdict: Error, Reason: "The workload never had a number at the target's workload.status.observedGeneration. " +
+	"Correct that path, or set it to null if the API has no such field."}
 
 // summarize quotes the first finding of each rule.
 func summarize(findings []Finding) string {

@@ -149,6 +149,10 @@ func TestRules(t *testing.T) {
 		{"minReadySeconds that ran out within a stall was not tested",
 			newStory(numbered).apply(timeline.Spec{Revision: "v1", Replicas: 3, MinReadySeconds: 4}).stall(false).change("web-2", unready).
 				change("web-2", func(p *timeline.Pod) { p.Ready, p.ReadySince = true, 10*timeline.Second }).wait(5).stall(true), judge.Error, "too slow to show"},
+		{"a generation that the status never shows is the target's fault, and gives no pass",
+			newStory(timeline.Rules{ReportsGeneration: true}), judge.Error, "workload.status.observedGeneration"},
+		{"nor a stuck",
+			newStory(timeline.Rules{ReportsGeneration: true}).expect(scenario.StatusDone).wait(31).canary(0), judge.Error, "workload.status.observedGeneration"},
 		{"a stall does not hide a status that is early",
 			newStory(numbered).apply(timeline.Spec{Revision: "v1", Replicas: 3, MinReadySeconds: 20}).stall(false).
 				add(timeline.Entry{Workload: &timeline.Workload{Done: true}}), judge.Unsafe, "10s before web-2 had been Ready"},

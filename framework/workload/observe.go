@@ -24,7 +24,8 @@ var trailingNumber = regexp.MustCompile(`(?:^|-)(\d+)$`)
 func (w *Workload) Status(object *unstructured.Unstructured) timeline.Workload {
 	paths := w.Target.Workload.Status
 	status := timeline.Workload{Version: version(object), Generation: object.GetGeneration()}
-	status.ObservedGeneration, _ = paths.ObservedGeneration.Get(object.Object).(int64)
+	// Some APIs keep it as a string.
+	status.ObservedGeneration, _ = strconv.ParseInt(fmt.Sprint(paths.ObservedGeneration.Get(object.Object)), 10, 64)
 	status.Done = len(paths.Done) > 0 && (paths.ObservedGeneration == "" || status.ObservedGeneration >= status.Generation)
 	text := func(value any) string {
 		if value == nil {

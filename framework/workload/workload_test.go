@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/rollcall/rollcall/framework/plan"
@@ -33,6 +34,16 @@ func TestAGroupOfPodsWithSeveralTemplates(t *testing.T) {
 		g.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(path.Get(object.Object).(map[string]any), pod)).To(Succeed())
 		pod.ObjectMeta = metav1.ObjectMeta{Name: "web-2-1", Labels: map[string]string{"group": "2"}}
 		g.Expect(w.Pod(pod, time.Now())).To(And(HaveField("Revision", "v2+crashloop"), HaveField("Ordinal", 2), HaveField("Replica", "2")))
+	}
+}
+
+func TestAGenerationMayBeAString(t *testing.T) {
+	g := NewWithT(t)
+	c := parallel(g, "rolling-update")
+	w := workload.New(c.Target, c.Scenario, c.Mode, "ns", workload.Options{})
+	for _, value := range []any{int64(3), "3"} {
+		object := &unstructured.Unstructured{Object: map[string]any{"status": map[string]any{"observedGeneration": value}}}
+		g.Expect(w.Status(object).ObservedGeneration).To(BeEquivalentTo(3))
 	}
 }
 
