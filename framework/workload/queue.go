@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -28,6 +29,19 @@ func (w *Workload) InitialQuota() int {
 
 // PodsIn returns how many pods make up so many replicas. A scenario takes a replica to be one pod.
 func (w *Workload) PodsIn(replicas int) int { return replicas * w.groupSize() }
+
+// requestOnePodsCPU makes the pod count as one against the quota, whatever the sample's containers ask for.
+func requestOnePodsCPU(pod *corev1.PodSpec) {
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		delete(container.Resources.Requests, corev1.ResourceCPU)
+		delete(container.Resources.Limits, corev1.ResourceCPU)
+	}
+	resources := &pod.Containers[0].Resources
+	if resources.Requests == nil {
+		resources.Requests = corev1.ResourceList{}
+	}
+	resources.Requests[corev1.ResourceCPU] = *cpuOf(1)
+}
 
 // Prerequisites returns what must exist before the workload: the target's objects and the case's queue.
 func (w *Workload) Prerequisites() ([]*unstructured.Unstructured, error) {

@@ -90,6 +90,9 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 		container.Image = w.options.Images[0]
 		runScript(pod, container)
 	}
+	if w.Target.Queue != nil {
+		requestOnePodsCPU(pod)
+	}
 	if !w.imageOnly() {
 		setVar(container, app.RevisionVar, r.ID())
 	}

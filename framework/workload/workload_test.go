@@ -47,6 +47,19 @@ func TestAGenerationMayBeAString(t *testing.T) {
 	}
 }
 
+func TestAQueuedPodCountsAsOneWhateverTheSampleRequests(t *testing.T) {
+	g := NewWithT(t)
+	c := parallel(g, "rolling-update")
+	c.Target.Queue, c.Target.Workload.Images = &target.Queue{}, []string{"example.com/app:1"}
+	containers := target.Path("spec.template.spec.containers")
+	sidecar := map[string]any{"name": "sidecar", "resources": map[string]any{"limits": map[string]any{"cpu": "1"}}}
+	g.Expect(containers.Set(c.Target.Workload.Object, []any{map[string]any{"name": "app"}, sidecar})).To(Succeed())
+	object, err := workload.New(c.Target, c.Scenario, c.Mode, "ns", workload.Options{}).Object(c.Scenario.States()[0])
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect((containers + "[0].resources.requests.cpu").Get(object.Object)).To(Equal("5m"))
+	g.Expect((containers + "[1].resources.limits.cpu").Get(object.Object)).To(BeNil())
+}
+
 func TestOnlyADroppedValueOtherThanTheDefaultIsUnsupported(t *testing.T) {
 	for scenario, wanted := range map[string]string{
 		"rolling-update":      "",
