@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/rollcall/rollcall/enforcer"
 	"github.com/rollcall/rollcall/internal/suggest"
 	"github.com/rollcall/rollcall/internal/yamlfile"
 )
@@ -80,6 +81,11 @@ func validate(set *appsv1.StatefulSet) (path string, _ error) {
 	if update := spec.UpdateStrategy.RollingUpdate; update != nil && update.MaxUnavailable != nil {
 		if budget, err := intstr.GetScaledValueFromIntOrPercent(update.MaxUnavailable, 100, true); err != nil || budget < 1 {
 			return "spec.updateStrategy.rollingUpdate.maxUnavailable", errors.New("maxUnavailable must be a number from 1 up, or a percentage")
+		}
+	}
+	if policy, optsIn := set.Annotations[enforcer.PolicyAnnotation]; optsIn {
+		if err := suggest.Check("enforcer policy", enforcer.Policy(policy), []enforcer.Policy{enforcer.NeverStarted, enforcer.Enforced}); err != nil {
+			return "metadata.annotations", err
 		}
 	}
 	spec.PodManagementPolicy = cmp.Or(spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -41,6 +42,27 @@ func TestAFaultyManifestIsRefused(t *testing.T) {
 	} {
 		NewWithT(t).Expect(Read("m.yaml", strings.NewReader(text))).Error().To(MatchError(HavePrefix(fault)))
 	}
+}
+
+func TestNoStandInCuresAFault(t *testing.T) {
+	g := NewWithT(t)
+	subjects, err := Read("m.yaml", strings.NewReader(strings.Replace(clean, "app:1}]", `app:1,
+      envFrom: [{configMapRef: {name: app-config}}, {configMapRef: {name: other}}], env: [{name: A, valueFrom: {secretKeyRef: {name: app-secret, key: a}}}]}],
+      volumes: [{name: a, secret: {secretName: app-secret}}, {name: b, persistentVolumeClaim: {claimName: app-scratch}}]`, 1)))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(subjects[0].standIns.objects).To(ConsistOf(HaveField("Name", "other")))
+	g.Expect(json.Marshal(subjects[0].set)).NotTo(ContainSubstring("app-"))
+}
+
+func TestTheEnforcerRunsOnlyWhereItWouldAct(t *testing.T) {
+	g := NewWithT(t)
+	annotated := func(policy string) string {
+		return strings.Replace(clean, "{name: web}", "{name: web, annotations: {enforcer.rollcall/policy: "+policy+"}}", 1)
+	}
+	g.Expect(Read("m.yaml", strings.NewReader(annotated("Enforced")))).Error().To(MatchError(HavePrefix(`m.yaml:3: unknown enforcer policy "Enforced"`)))
+	subjects, err := Read("m.yaml", strings.NewReader(annotated("enforced")+"  updateStrategy: {type: OnDelete}\n"))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(subjects[0].set.Annotations).To(BeEmpty())
 }
 
 func FuzzRead(f *testing.F) {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/app"
 )
 
@@ -43,7 +44,7 @@ func (s *standIns) pod(original *corev1.PodSpec, claimTemplates []corev1.Persist
 	copyAll := func(containers []corev1.Container) (copies []corev1.Container) {
 		for i := range containers {
 			copies = append(copies, s.container(&containers[i]))
-			references = append(references, app.EnvReferences(&containers[i])...)
+			references = append(references, app.EnvReferences(&copies[i])...)
 		}
 		return copies
 	}
@@ -70,10 +71,15 @@ func (s *standIns) pod(original *corev1.PodSpec, claimTemplates []corev1.Persist
 }
 
 func (s *standIns) container(original *corev1.Container) corev1.Container {
-	container := corev1.Container{Name: original.Name, Image: original.Image, RestartPolicy: original.RestartPolicy, EnvFrom: original.EnvFrom}
+	container := corev1.Container{Name: original.Name, Image: original.Image, RestartPolicy: original.RestartPolicy}
+	for _, source := range original.EnvFrom {
+		if s.canProvide(app.EnvReferences(&corev1.Container{EnvFrom: []corev1.EnvFromSource{source}})) {
+			container.EnvFrom = append(container.EnvFrom, source)
+		}
+	}
 	for _, variable := range original.Env {
-		if from := variable.ValueFrom; from != nil && (from.SecretKeyRef != nil || from.ConfigMapKeyRef != nil) {
-			container.Env = append(container.Env, corev1.EnvVar{Name: variable.Name, ValueFrom: from})
+		if s.canProvide(app.EnvReferences(&corev1.Container{Env: []corev1.EnvVar{variable}})) {
+			container.Env = append(container.Env, corev1.EnvVar{Name: variable.Name, ValueFrom: variable.ValueFrom})
 		}
 	}
 	for _, mount := range original.VolumeMounts {
@@ -86,13 +92,27 @@ func (s *standIns) container(original *corev1.Container) corev1.Container {
 }
 
 func (s *standIns) volume(original corev1.Volume) corev1.Volume {
-	switch {
-	case original.PersistentVolumeClaim != nil:
-		s.add("PersistentVolumeClaim", new(s.claim(corev1.PersistentVolumeClaim{})), original.PersistentVolumeClaim.ClaimName)
-	case original.Secret == nil && original.ConfigMap == nil && original.Projected == nil:
+	const claimKind = "PersistentVolumeClaim"
+	switch claim := original.PersistentVolumeClaim; {
+	case claim != nil && s.canProvide([]app.Reference{{Kind: claimKind, Name: claim.ClaimName}}):
+		s.add(claimKind, new(s.claim(corev1.PersistentVolumeClaim{})), claim.ClaimName)
+	case !s.canProvide(app.VolumeReferences(&corev1.PodSpec{Volumes: []corev1.Volume{original}})):
 		original.VolumeSource = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	}
 	return original
+}
+
+// canProvide reports whether there is anything to stand in for. An object whose absence is a fault must stay absent, so the pod does without it.
+func (s *standIns) canProvide(references []app.Reference) bool {
+	for _, reference := range references {
+		for _, fault := range scenario.Faults() {
+			if missing, _ := fault.Missing(); missing == (scenario.ObjectName{Kind: reference.Kind, Name: reference.Name}) {
+				s.say("%s %s", reference.Kind, reference.Name)
+				return false
+			}
+		}
+	}
+	return len(references) > 0
 }
 
 // claim keeps the name, and leaves the storage to the cluster's own class.

@@ -66,7 +66,7 @@ func newSubject(original *appsv1.StatefulSet) *Subject {
 	if update := spec.UpdateStrategy.RollingUpdate; update != nil && update.Partition != nil && *update.Partition > 0 {
 		note("Tried with the partition at 0, not %d, as it is when a rollout goes on to every pod.", *update.Partition)
 	}
-	if policy := original.Annotations[enforcer.PolicyAnnotation]; policy != "" {
+	if policy := original.Annotations[enforcer.PolicyAnnotation]; policy != "" && s.mode().Rolls() {
 		s.set.Annotations[enforcer.PolicyAnnotation] = policy
 		note("It opts in to the enforcer, so the enforcer runs beside it, with a short wait for unready pods.")
 	}
