@@ -96,7 +96,12 @@ func TestAnAuthorAdoptsTheSuiteFromTheStarter(t *testing.T) {
 	u.Expect(u.read(failure + "objects.yaml")).To(ContainSubstring("app:nope"))
 	u.Expect(u.read(failure + "events.txt")).To(ContainSubstring("SuccessfulDelete"))
 	u.Expect(u.read(failure + "controller.log")).To(ContainSubstring("app-2"))
-	u.Expect(u.read(failure + "rerun.sh")).To(ContainSubstring("--scenario bad-image-rollback --mode ordered"))
+	scripts, _ := filepath.Glob(filepath.Join(u.dir, failure, "rerun.sh"))
+	u.Expect(scripts).To(HaveLen(1))
+	rerun := u.command()
+	rerun.Path, rerun.Args = scripts[0], scripts
+	u.Expect(rerun.CombinedOutput()).To(ContainSubstring("[1/1] stuck* my-controller bad-image-rollback (ordered)"))
+	u.Expect(u.report().Results).To(HaveLen(4), "a rerun leaves the report that it came from")
 	u.Expect(u.read(failure + "reproduce/steps.sh")).To(ContainSubstring("k apply -f 03-statefulset.yaml"))
 	for _, result := range u.report().Results {
 		saved, err := timeline.Load(filepath.Join(u.dir, "_artifacts", result.Artifacts, "timeline.json"))

@@ -20,7 +20,6 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
-	"github.com/rollcall/rollcall/internal/names"
 	"github.com/rollcall/rollcall/internal/suggest"
 )
 
@@ -53,8 +52,8 @@ type Options struct {
 	// Shard and Notes go into the report.
 	Shard string
 	Notes []string
-	// Rerun replaces the `rollcall run` command that a result gives for repeating its case.
-	Rerun    func(plan.Case) string
+	// Rerun replaces the command and the selection in the line that a result gives for repeating its case.
+	Rerun    func(plan.Case) []string
 	Progress Progress
 }
 
@@ -169,38 +168,4 @@ func checkFolder(dir string) error {
 		return fmt.Errorf("cannot write the report into %s: %w", dir, errors.Unwrap(err))
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
-}
-
-// rerun returns the command that repeats one case under the same conditions.
-func (o *Options) rerun(c plan.Case, provider string) string {
-	if o.Rerun != nil {
-		return o.Rerun(c)
-	}
-	words := []string{"rollcall", "run"}
-	add := func(flag, value string) {
-		if value != "" {
-			words = append(words, "--"+flag, value)
-		}
-	}
-	add("target", c.Target.Source())
-	add("scenario", cmp.Or(c.Scenario.File, c.Scenario.Name))
-	add("mode", string(c.Mode))
-	add("cluster", provider)
-	add("kubeconfig", o.Access.Kubeconfig)
-	add("context", o.Access.Context)
-	add("kubernetes-version", o.KubernetesVersion)
-	add("kubernetes-bin-dir", o.KubernetesBinDir)
-	add("node-image", o.NodeImage)
-	add("feature-gates", clusters.FormatGates(o.FeatureGates))
-	add("workload-image", strings.Join(o.WorkloadImages, ","))
-	add("storage-class", o.StorageClass)
-	if o.Deadline != DefaultDeadline {
-		add("deadline", o.Deadline.String())
-	}
-	for i, set := range []bool{o.Access.InCluster, o.Install, o.Offline} {
-		if set {
-			words = append(words, []string{"--in-cluster", "--install", "--offline"}[i])
-		}
-	}
-	return names.Command(words...)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/names"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
 
@@ -47,8 +48,17 @@ func WriteFailure(dir string, record driver.Record, result report.Result, log []
 		write(dir, "objects.yaml", objects.Bytes(), 0o644),
 		write(dir, "events.txt", events.Bytes(), 0o644),
 		write(dir, "controller.log", withoutOtherCases(log, record.Workload.Namespace), 0o644),
-		write(dir, "rerun.sh", []byte("#!/bin/sh\nexec "+result.Rerun+" \"$@\"\n"), 0o755),
+		write(dir, "rerun.sh", rerunScript(result), 0o755),
 		writeReproduction(filepath.Join(dir, "reproduce"), record, result))
+}
+
+// rerunScript finds the binary that wrote it, which after `make e2e` is not on the path.
+func rerunScript(result report.Result) []byte {
+	script := []byte("#!/bin/sh\n")
+	if self, err := os.Executable(); err == nil && filepath.Base(self) == "rollcall" {
+		script = fmt.Appendf(script, "PATH=%s:$PATH\n", names.Command(filepath.Dir(self)))
+	}
+	return fmt.Appendf(script, "exec %s \"$@\"\n", result.Rerun)
 }
 
 var caseNamespace = regexp.MustCompile(scratch.Prefix + `[0-9a-z]{10}-\d+`)

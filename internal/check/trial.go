@@ -18,7 +18,6 @@ import (
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/console"
-	"github.com/rollcall/rollcall/internal/names"
 	"github.com/rollcall/rollcall/internal/plural"
 )
 
@@ -73,12 +72,12 @@ func New(files []string, subjects []*Subject, patterns []string, options engine.
 		return nil, err
 	}
 	t.options.Cluster, t.options.Progress = clusters.Local, out.WithoutCases()
-	t.options.Rerun = func(c plan.Case) string {
-		words := []string{"rollcall", "check", "--scenario", c.Scenario.Name}
+	t.options.Rerun = func(c plan.Case) []string {
+		words := []string{"rollcall", "check", "--scenario", cmp.Or(c.Scenario.File, c.Scenario.Name)}
 		for _, file := range files {
 			words = append(words, "-f", file)
 		}
-		return names.Command(words...)
+		return words
 	}
 	var cases []plan.Case
 	for _, subject := range subjects {

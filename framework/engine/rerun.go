@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/internal/names"
+)
+
+// rerun returns the command that repeats one case under the same conditions.
+func (o *Options) rerun(c plan.Case, provider string) string {
+	words := []string{"rollcall", "run", "--target", c.Target.Source(), "--scenario", cmp.Or(c.Scenario.File, c.Scenario.Name), "--mode", string(c.Mode), "--cluster", provider}
+	if o.Rerun != nil {
+		words = o.Rerun(c)
+	}
+	add := func(flag, value string) {
+		if value != "" {
+			words = append(words, flag, value)
+		}
+	}
+	add("--kubeconfig", o.Access.Kubeconfig)
+	add("--context", o.Access.Context)
+	add("--kubernetes-version", o.KubernetesVersion)
+	add("--kubernetes-bin-dir", o.KubernetesBinDir)
+	add("--node-image", o.NodeImage)
+	add("--feature-gates", clusters.FormatGates(o.FeatureGates))
+	add("--workload-image", strings.Join(o.WorkloadImages, ","))
+	add("--storage-class", o.StorageClass)
+	add("--deadline", o.Deadline.String())
+	if o.Patience != 0 {
+		add("--patience", o.Patience.String())
+	}
+	for i, set := range []bool{o.Access.InCluster, o.Install, o.Offline} {
+		if set {
+			words = append(words, []string{"--in-cluster", "--install", "--offline"}[i])
+		}
+	}
+	// In the same folder it would replace the report that it came from.
+	add("--out", filepath.Join(cmp.Or(o.Out, "_artifacts"), "rerun"))
+	return names.Command(words...)
+}
