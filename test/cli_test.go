@@ -20,7 +20,9 @@ func TestBadInputExitsTwoBeforeAnythingStarts(t *testing.T) {
 	u.write("image.yaml", targetFile("name: x\nextends: statefulset\ncontroller: {image: example.com/healer:v1}\n"))
 	u.write("broken.yaml", "kind: [\n")
 	u.write("manifests.yaml", targetFile("name: x\nextends: statefulset\ncontroller: {manifests: [broken.yaml]}\n"))
+	u.write("before.json", `{"apiVersion": "rollcall/v1", "kind": "Report", "results": []}`)
 	for args, cause := range map[string]string{
+		"report before.json":                             "would replace the report beside it",
 		"run --target statefulsett":                      `did you mean "statefulset"`,
 		"run --scenario bad-image-rolback":               `did you mean "bad-image-rollback"`,
 		"run --mode paralel":                             `did you mean "parallel"`,

@@ -115,7 +115,8 @@ func (r *Report) byKey() map[key]Result {
 func Merge(parts ...*Report) (*Report, error) {
 	merged := *parts[0]
 	merged.Targets, merged.Results, merged.Notes = nil, []Result{}, nil
-	shards, count := map[int]bool{}, 0
+	// shards holds the indexes that are here, for each count.
+	shards := map[int]map[int]bool{}
 	for _, part := range parts {
 		earlier := merged.byKey()
 		for _, result := range part.Results {
@@ -137,14 +138,19 @@ func Merge(parts ...*Report) (*Report, error) {
 		if part.Cluster != parts[0].Cluster || part.DeadlineSeconds != parts[0].DeadlineSeconds {
 			merged.Notes = append(merged.Notes, "Some results come from another setting. "+part.Setting())
 		}
-		var index int
+		var index, count int
 		if _, err := fmt.Sscanf(part.Shard, "%d/%d", &index, &count); err == nil {
-			shards[index] = true
+			if shards[count] == nil {
+				shards[count] = map[int]bool{}
+			}
+			shards[count][index] = true
 		}
 	}
 	if len(parts) > 1 {
-		if len(shards) < count {
-			return nil, fmt.Errorf("these are %d of %d shards; a merged report must have them all", len(shards), count)
+		for count, here := range shards {
+			if len(here) < count {
+				return nil, fmt.Errorf("these are %d of %d shards; a merged report must have them all", len(here), count)
+			}
 		}
 		merged.Shard = ""
 	}

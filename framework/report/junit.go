@@ -43,8 +43,24 @@ func (r *Report) JUnit() ([]byte, error) {
 		all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
 		all.Disabled, all.TestSuites = all.Disabled+suite.Skipped, append(all.TestSuites, suite)
 	}
+	if why := r.incomplete(); why != "" {
+		test := reporters.JUnitTestCase{Name: "the run", Classname: "rollcall", Status: string(judge.Error), Error: &reporters.JUnitError{Type: string(judge.Error), Message: why}}
+		all.TestSuites = append(all.TestSuites, reporters.JUnitTestSuite{Name: "rollcall", Package: "rollcall", Tests: 1, Errors: 1, TestCases: []reporters.JUnitTestCase{test}})
+		all.Tests, all.Errors = all.Tests+1, all.Errors+1
+	}
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return fmt.Appendf(nil, "%s%s\n", xml.Header, data), err
+}
+
+// incomplete says why the run does not succeed though no one case is to blame, or returns "".
+func (r *Report) incomplete() string {
+	switch {
+	case r.Interrupted:
+		return "The run was interrupted."
+	case Count(r.Results).Unsupported == len(r.Results):
+		return "Every case is unsupported, so nothing was judged."
+	}
+	return ""
 }
 
 // Complaint is the reason, led by the objection where the verdict alone does not explain a failed run.

@@ -296,6 +296,9 @@ func (r *Report) Setting() string {
 		text += " (" + r.ClusterReason + ")"
 	}
 	text += fmt.Sprintf(". Node: %s. Deadline: %gs of the controller's time.", r.Node, r.DeadlineSeconds)
+	if r.Shard != "" {
+		text += " This is only shard " + r.Shard + " of the selection."
+	}
 	if r.Interrupted {
 		text += " The run was interrupted, and has only the cases that finished."
 	}

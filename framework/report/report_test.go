@@ -35,9 +35,24 @@ func TestExitCodes(t *testing.T) {
 		"nothing judged":            {[]report.Result{unsupported}, 3, 3},
 	} {
 		g := NewWithT(t)
-		g.Expect((&report.Report{Results: test.results}).ExitCode()).To(Equal(test.normal), name)
-		g.Expect((&report.Report{Results: test.results, Strict: true}).ExitCode()).To(Equal(test.strict), name)
+		for r, code := range map[*report.Report]int{{}: test.normal, {Strict: true}: test.strict, {Interrupted: true}: 130} {
+			r.Results = test.results
+			r.Complete()
+			g.Expect(r.ExitCode()).To(Equal(code), name)
+			var suites reporters.JUnitTestSuites
+			junit, err := r.JUnit()
+			g.Expect(errors.Join(err, xml.Unmarshal(junit, &suites))).To(Succeed())
+			g.Expect(suites.Failures+suites.Errors == 0).To(Equal(code == 0), "JUnit is green only with exit code 0: %s", name)
+		}
 	}
+}
+
+func TestAMissingShardNeverLooksLikeAWholeRun(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(report.Merge(&report.Report{Shard: "1/3"}, &report.Report{Shard: "2/2"})).Error().To(MatchError(ContainSubstring("must have them all")))
+	lone, err := report.Merge(&report.Report{Shard: "1/3"})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(lone.Setting()).To(ContainSubstring("only shard 1/3"))
 }
 
 func TestWhatCountsAsARegression(t *testing.T) {

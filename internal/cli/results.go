@@ -35,8 +35,11 @@ func reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(parts) == 1 {
-				out = cmp.Or(out, dirs[0])
+			if len(parts) == 1 && out == "" {
+				if source := filepath.Clean(args[0]); source != dirs[0] && filepath.Base(source) != report.JSONFile {
+					return fmt.Errorf("rendering %s in place would replace the report beside it; give --out", args[0])
+				}
+				out = dirs[0]
 			}
 			out = cmp.Or(out, "_artifacts")
 			for i, part := range parts {
