@@ -28,6 +28,8 @@ import (
 type exit struct {
 	code  int
 	cause error
+	// asked says that the command had finished, and asked for the interrupt that followed.
+	asked bool
 }
 
 func (e exit) Error() string { return fmt.Sprint(e.cause) }
@@ -37,7 +39,7 @@ func failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return exit{report.ExitError, err}
+	return exit{code: report.ExitError, cause: err}
 }
 
 // Main runs the command and returns its exit code.
@@ -60,10 +62,10 @@ func Main(args []string) int {
 	switch {
 	case err == nil:
 		return report.ExitOK
-	case ctx.Err() != nil && ended.code != report.ExitInterrupted:
+	case ctx.Err() != nil && ended.code != report.ExitInterrupted && !ended.asked:
 		return report.ExitInterrupted
 	case !coded:
-		ended = exit{report.ExitBadInput, err}
+		ended = exit{code: report.ExitBadInput, cause: err}
 	}
 	if ended.cause != nil {
 		fmt.Fprintln(os.Stderr, "rollcall:", report.Printable(ended.cause.Error()))

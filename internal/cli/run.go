@@ -46,11 +46,16 @@ func runCommand() *cobra.Command {
 				out.Say("Report: " + filepath.Join(flags.Options.Out, report.HTMLFile))
 				err = writeGaps(whole, out)
 			}
+			err = conclude(whole, err)
 			if run.Keeps() && out.Live() && ctx.Err() == nil {
 				out.Say("Press Ctrl-C to end the kept clusters.")
 				<-ctx.Done()
+				if ended, coded := errors.AsType[exit](err); coded {
+					ended.asked = true
+					return ended
+				}
 			}
-			return conclude(whole, err)
+			return err
 		},
 	}
 	flags.Bind(cmd.Flags())
@@ -84,7 +89,7 @@ func conclude(whole *report.Report, err error) error {
 	case errors.Is(err, context.Canceled):
 		err = nil
 	}
-	return exit{code, err}
+	return exit{code: code, cause: err}
 }
 
 func prepareCommand() *cobra.Command {
