@@ -58,7 +58,7 @@ func (c *Catalog) Loader(scenarioFiles ...string) target.Loader {
 		for _, file := range Files(pattern) {
 			// A fault in the file is reported when it is read as a scenario.
 			if documents, err := yamlfile.ReadFile(file); err == nil && len(documents) > 0 {
-				loader.Scenarios = append(loader.Scenarios, documents[0].String("name"))
+				loader.OwnScenarios = append(loader.OwnScenarios, documents[0].String("name"))
 			}
 		}
 	}

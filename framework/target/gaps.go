@@ -3,6 +3,8 @@ package target
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -46,14 +48,22 @@ func (g KnownGap) covers(kubernetes string) bool {
 	return rangeErr == nil && err == nil && versions.Check(semver.New(version.Major(), version.Minor(), version.Patch(), "", ""))
 }
 
+// checkSpelling refuses only a near miss, since a gap may name a scenario file that this run does not load. A numbered copy is no miss.
+func (l Loader) checkSpelling(name string) error {
+	nearest, edits := suggest.Nearest(name, l.Scenarios)
+	if len(l.Scenarios) == 0 || edits > 2 || nearest == strings.TrimRight(name, "-0123456789") || slices.Contains(l.OwnScenarios, name) {
+		return nil
+	}
+	return suggest.Check("scenario", name, l.Scenarios)
+}
+
 // validate returns the first fault and the key that has it.
-func (g KnownGap) validate(modes []scenario.Mode, scenarios []string) (string, error) {
+func (g KnownGap) validate(modes []scenario.Mode, checkSpelling func(string) error) (string, error) {
 	if g.Scenario == "" {
 		return "", errors.New("a known gap needs a scenario")
 	}
-	// A gap may name a scenario file that this run does not load, so only a near miss is refused.
-	if nearest, edits := suggest.Nearest(g.Scenario, scenarios); nearest != g.Scenario && len(scenarios) > 0 && edits <= 2 {
-		return "scenario", suggest.Unknown("scenario", g.Scenario, scenarios)
+	if err := checkSpelling(g.Scenario); err != nil {
+		return "scenario", err
 	}
 	if g.Mode != "" {
 		if err := suggest.Check("mode", g.Mode, modes); err != nil {

@@ -24,8 +24,8 @@ import (
 type Loader struct {
 	// Builtin holds one NAME.yaml for each built-in target.
 	Builtin fs.FS
-	// Scenarios are the names that a known gap's spelling is checked against.
-	Scenarios []string
+	// Scenarios are the names that a known gap's spelling is checked against, unless it is one of OwnScenarios.
+	Scenarios, OwnScenarios []string
 }
 
 // layer is one file of a chain of extends.
@@ -60,7 +60,7 @@ func (l Loader) Load(source string) (*Target, error) {
 	if chain[0].path != "" {
 		t.File = source
 	}
-	if path, err := t.validate(l.Scenarios, chain[0].Has("knownGaps")); err != nil {
+	if path, err := t.validate(l.checkSpelling, chain[0].Has("knownGaps")); err != nil {
 		// The fault is shown in the nearest file that the user can change.
 		at := max(slices.IndexFunc(chain, func(file layer) bool { return file.path != "" && file.Has(path) }), 0)
 		return nil, chain[at].Errorf(path, "%w", err)

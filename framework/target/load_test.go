@@ -22,7 +22,7 @@ func load(t *testing.T, files ...string) (*target.Target, error) {
 		path := filepath.Join(dir, files[i])
 		NewWithT(t).Expect(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(head+files[i+1]), 0o755))).To(Succeed())
 	}
-	return target.Loader{Builtin: fixtures.Targets(), Scenarios: []string{"rolling-update"}}.Load(filepath.Join(dir, files[0]))
+	return target.Loader{Builtin: fixtures.Targets(), Scenarios: []string{"rolling-update"}, OwnScenarios: []string{"db-a", "rolling-updates"}}.Load(filepath.Join(dir, files[0]))
 }
 
 var faulty = map[string]string{
@@ -67,6 +67,12 @@ func TestAGapCanBeLimitedToVersions(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	for version, applies := range map[string]bool{"v1.34.9": false, "v1.36.1-eks-3": true, "v1.37.0": false} {
 		g.Expect(loaded.Gap("rolling-update", scenario.Ordered, version) != nil).To(Equal(applies), version)
+	}
+}
+
+func TestAGapMayNameAUsersOwnScenario(t *testing.T) {
+	for _, name := range []string{"rolling-updates", "rolling-update-2", "db-b"} {
+		NewWithT(t).Expect(load(t, "t.yaml", "extends: statefulset\nknownGaps: [{scenario: "+name+", verdict: stuck, reason: r}]")).Error().NotTo(HaveOccurred())
 	}
 }
 

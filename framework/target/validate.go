@@ -32,7 +32,7 @@ func CheckGate(name string) error {
 
 // validate returns the first fault and the path of the key that has it.
 // Inherited gaps may name modes that this target has dropped.
-func (t *Target) validate(scenarios []string, ownGaps bool) (string, error) {
+func (t *Target) validate(checkSpelling func(string) error, ownGaps bool) (string, error) {
 	if err := names.Validate(t.Name); err != nil {
 		return "name", err
 	}
@@ -61,7 +61,7 @@ func (t *Target) validate(scenarios []string, ownGaps bool) (string, error) {
 		return "quiet", errors.New("quiet must be at least 1s")
 	}
 	for i, gap := range t.KnownGaps {
-		if key, err := gap.validate(t.ModeNames(), scenarios); err != nil && ownGaps {
+		if key, err := gap.validate(t.ModeNames(), checkSpelling); err != nil && ownGaps {
 			return fmt.Sprintf("knownGaps.%d.%s", i, key), err
 		}
 	}

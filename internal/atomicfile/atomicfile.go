@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // File is a path and the content it should have.
@@ -27,8 +28,13 @@ func WriteAll(files ...File) error {
 			_ = os.Remove(path)
 		}
 	}()
-	for _, file := range files {
-		path, err := stage(file)
+	files = slices.Clone(files)
+	for i, file := range files {
+		// A rename would replace a link, and leave the file behind it as it was.
+		if behind, err := filepath.EvalSymlinks(file.Path); err == nil {
+			files[i].Path = behind
+		}
+		path, err := stage(files[i])
 		if path != "" {
 			staged = append(staged, path)
 		}

@@ -45,7 +45,7 @@ func Gaps(t *target.Target, run *report.Report) (gaps []target.KnownGap) {
 	}
 	for _, r := range surprises {
 		if r.Verdict.Failed() {
-			gaps = append(gaps, target.KnownGap{Scenario: r.Scenario, Mode: r.Mode, Verdict: r.Verdict, Reason: r.Reason})
+			gaps = append(gaps, target.KnownGap{Scenario: r.Scenario, Mode: r.Mode, Verdict: r.Verdict, Reason: r.Reason, Intermittent: slices.Contains(r.Verdicts, judge.Pass)})
 		}
 	}
 	return gaps

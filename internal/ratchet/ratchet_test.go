@@ -21,7 +21,7 @@ func TestGapsFollowTheRunAndTheRestOfTheFileStays(t *testing.T) {
 	const reason = "a: b # \"c\"\n- d"
 	run := &report.Report{Targets: []report.Target{{}}, Results: []report.Result{
 		{Scenario: "fixed", Mode: "parallel", Verdict: judge.Pass, Expected: judge.Stuck},
-		{Scenario: "new", Mode: "parallel", Verdict: judge.Unsafe, Expected: judge.Pass, Reason: reason},
+		{Scenario: "new", Mode: "parallel", Verdict: judge.Unsafe, Expected: judge.Pass, Reason: reason, Verdicts: []judge.Verdict{judge.Pass, judge.Unsafe}},
 		{Scenario: "unjudged", Mode: "parallel", Verdict: judge.Error, Expected: judge.Pass},
 	}}
 	for text, kept := range map[string]string{
@@ -40,6 +40,6 @@ func TestGapsFollowTheRunAndTheRestOfTheFileStays(t *testing.T) {
 		g.Expect(loader.Load(path)).To(HaveField("KnownGaps", HaveExactElements(
 			target.KnownGap{Scenario: "fixed", Mode: "recreate", Verdict: judge.Stuck, Reason: "r"},
 			target.KnownGap{Scenario: "not-run", Verdict: judge.Stuck, Reason: "r"},
-			And(HaveField("Scenario", "new"), HaveField("Verdict", judge.Unsafe), HaveField("Reason", HavePrefix(`a: b # "c"`))))))
+			And(HaveField("Scenario", "new"), HaveField("Verdict", judge.Unsafe), HaveField("Intermittent", true), HaveField("Reason", HavePrefix(`a: b # "c"`))))))
 	}
 }
