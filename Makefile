@@ -36,6 +36,7 @@ e2e: build ## Run the suites; takes CLUSTER=, TARGET=, SCENARIO= and ARGS=
 
 test: ## Run the unit tests, and those against a real control plane
 	go test -timeout 60m -parallel 3 $$(go list ./... | grep -v '/suites$$')
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || echo "SKIPPED: report.html was not tested, because Chromium is not installed"
 
 lint: ## Check formatting, types, lint rules and the workflows
 	@test -z "$$(gofmt -l .)" || { echo "Not formatted:"; gofmt -l .; exit 1; }
