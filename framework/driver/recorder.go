@@ -43,7 +43,7 @@ type recorder struct {
 	// calm is the time that has passed outside stalls.
 	calm   timeline.Time
 	stalls int
-	// active is when a step began or a sound pod changed, last.
+	// active is when a step began or a sound pod changed, last, by the calm clock.
 	active timeline.Time
 	pods   map[string]timeline.Pod
 	claims map[string]timeline.Claim
@@ -94,7 +94,7 @@ func (r *recorder) append(at timeline.Time, entry timeline.Entry) {
 		}
 	}
 	if entry.Step != nil || entry.Pod != nil && entry.Pod.Fault == "" {
-		r.active = at
+		r.active = r.calm
 	}
 	stored := entry != tick
 	entry.At, r.now = at, at
@@ -202,6 +202,7 @@ func (r *recorder) observeCustom(object *unstructured.Unstructured) {
 }
 
 // busy reports whether the case has just done something, or has a pod that the node is working on.
+// A stall does not age it: all the cases that a stall holds up will take their next step together.
 func (r *recorder) busy() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -211,7 +212,7 @@ func (r *recorder) busy() bool {
 			return true
 		}
 	}
-	return r.now-r.active < timeline.Second/2 || r.active == 0
+	return r.calm-r.active < timeline.Second/2 || r.active == 0
 }
 
 // locked runs read while nothing changes.

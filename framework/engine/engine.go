@@ -102,7 +102,7 @@ func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
 		r.site.fault = err
 	}
 	r.clusters, r.feeding = make(slots, r.site.clusters), make(slots, r.site.feeding)
-	r.pacer = &pacer{most: r.site.busy, longest: r.site.patience / 40, turn: make(slots, 1)}
+	r.pacer = &pacer{most: r.site.busy, longest: r.site.patience / 10, turn: make(slots, 1)}
 	r.parallel = make(slots, cmp.Or(r.options.Parallel, math.MaxInt32))
 
 	cases := slices.DeleteFunc(slices.Clone(r.cases), func(c plan.Case) bool { return !wanted(c) })
