@@ -45,6 +45,8 @@ type wait struct {
 	reached, held, hold   timeline.Time
 	controller, deadline  timeline.Time
 	environment, patience timeline.Time
+	// moved is the controller's clock at its last move.
+	moved timeline.Time
 	// expiry is the finding as of the moment the deadline ran out.
 	expiry *Finding
 	// alive says that a canary has answered during this wait.
@@ -177,8 +179,10 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 		return
 	}
 	w.state = Over
-	j.crowded = j.lastMove > w.expiry.At-w.deadline/2
-	if canary.Lag >= min(slowCanary, w.deadline/4) && j.lastMove > w.expiry.At-3*canary.Lag {
+	// A long wait of the cluster's, such as minReadySeconds, may lie between a late move and the deadline.
+	backlogged := canary.Lag >= min(slowCanary, w.deadline/4)
+	j.crowded = backlogged || w.moved > w.deadline/2 || j.lastMove > w.expiry.At-w.deadline/2
+	if backlogged && j.lastMove > w.expiry.At-3*canary.Lag {
 		j.crowded = true
 		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a fresh workload. "+
 			"It is too far behind to be judged: lower --parallel or raise --deadline.", canary.Lag)

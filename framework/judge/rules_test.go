@@ -100,6 +100,19 @@ func (s *story) canary(lag timeline.Time) *story {
 
 func unready(p *timeline.Pod) { p.Ready = false }
 
+func TestAControllerThatMayHaveBeenBehindIsTriedAgain(t *testing.T) {
+	g := NewWithT(t)
+	crowded := func(firstMove float64, lag timeline.Time) bool {
+		s := newStory(timeline.Rules{Ordinals: true}).update().expect(scenario.Converged).wait(firstMove).roll(2)
+		outcome := judge.Timeline(s.stall(false).wait(60).stall(true).wait(31).canary(lag).Timeline)
+		g.Expect(outcome.Verdict).To(Equal(judge.Stuck))
+		return outcome.Crowded
+	}
+	g.Expect(crowded(1, 0)).To(BeFalse())
+	g.Expect(crowded(20, 0)).To(BeTrue(), "its move was late by its own clock")
+	g.Expect(crowded(1, 3*timeline.Second)).To(BeTrue(), "the canary was slow")
+}
+
 func TestRules(t *testing.T) {
 	numbered := timeline.Rules{Ordinals: true}
 	for _, test := range []struct {

@@ -121,7 +121,7 @@ func (j *Judge) addPod(state *timeline.Pod) {
 func (j *Judge) moved() {
 	j.lastMove = j.now
 	if j.wait != nil {
-		j.wait.held = 0
+		j.wait.held, j.wait.moved = 0, j.wait.controller
 	}
 }
 
