@@ -19,6 +19,7 @@ import (
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/process"
+	"github.com/rollcall/rollcall/internal/web"
 )
 
 // variables holds the values of a target file's ${...}.
@@ -120,7 +121,7 @@ func (i *Installation) hostProgram(v *variables) *hostProgram {
 	env = append(env, "KUBECONFIG="+i.cluster.GetKubeconfig())
 
 	health, mounted := v.expand(i.spec.Health), i.spec.Certificates != target.InSecret
-	answers := process.Answers(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, health)
+	answers := web.Answers(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, health)
 	return &hostProgram{
 		name: "the controller " + filepath.Base(words[0]), log: filepath.Join(i.dir, "controller.log"),
 		command: func() *exec.Cmd {

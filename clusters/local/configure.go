@@ -12,6 +12,7 @@ import (
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/internal/pki"
 	"github.com/rollcall/rollcall/internal/process"
+	"github.com/rollcall/rollcall/internal/web"
 )
 
 const loopback = "127.0.0.1"
@@ -45,11 +46,11 @@ func (c *Cluster) configure() error {
 		if len(c.options.FeatureGates) > 0 {
 			args = append(args, "--feature-gates="+clusters.FormatGates(c.options.FeatureGates))
 		}
-		return &component{name: name, path: filepath.Join(c.binDir, name), log: file(name + ".log"), args: args, ready: process.Answers(client, url(port)+health)}
+		return &component{name: name, path: filepath.Join(c.binDir, name), log: file(name + ".log"), args: args, ready: web.Answers(client, url(port)+health)}
 	}
 	asClient := []string{"--kubeconfig=" + file("kubeconfig"), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
 	c.components = []*component{
-		{name: "etcd", path: c.etcdPath, log: file("etcd.log"), ready: process.Answers(client, url(etcdPort)+"/health"), args: []string{
+		{name: "etcd", path: c.etcdPath, log: file("etcd.log"), ready: web.Answers(client, url(etcdPort)+"/health"), args: []string{
 			"--data-dir=" + file("etcd"), "--unsafe-no-fsync", "--log-level=error",
 			"--listen-client-urls=" + url(etcdPort), "--advertise-client-urls=" + url(etcdPort),
 			"--listen-peer-urls=" + url(peerPort), "--initial-advertise-peer-urls=" + url(peerPort), "--initial-cluster=default=" + url(peerPort),

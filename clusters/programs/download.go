@@ -23,6 +23,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/rollcall/rollcall/internal/web"
 )
 
 // silence is how long a server may say nothing before building is the better bet.
@@ -67,7 +69,7 @@ func (c Cache) downloadRelease(ctx context.Context, version string, programs []s
 
 func downloadVerified(ctx context.Context, client *http.Client, url, file string) error {
 	var published []byte
-	err := get(ctx, client, url+".sha256", func(body io.Reader) (err error) {
+	err := web.Get(ctx, client, url+".sha256", func(body io.Reader) (err error) {
 		published, err = io.ReadAll(io.LimitReader(body, 2*sha256.Size))
 		return err
 	})
@@ -75,29 +77,13 @@ func downloadVerified(ctx context.Context, client *http.Client, url, file string
 		return err
 	}
 	sum := sha256.New()
-	if err := get(ctx, client, url, func(body io.Reader) error { return saveProgram(file, io.TeeReader(body, sum)) }); err != nil {
+	if err := web.Get(ctx, client, url, func(body io.Reader) error { return saveProgram(file, io.TeeReader(body, sum)) }); err != nil {
 		return err
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != string(published) {
 		return fmt.Errorf("%s does not match its checksum", url)
 	}
 	return nil
-}
-
-func get(ctx context.Context, client *http.Client, url string, read func(io.Reader) error) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", url, response.Status)
-	}
-	return read(response.Body)
 }
 
 func saveProgram(path string, content io.Reader) error {
