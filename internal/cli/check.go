@@ -39,7 +39,8 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return conclude(trial.Run(cmd.Context()))
+			whole, err := trial.Run(cmd.Context())
+			return conclude(cmd.Context(), whole, err)
 		},
 	}
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a manifest `file`, or - for standard input")

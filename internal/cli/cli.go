@@ -24,22 +24,23 @@ import (
 	"github.com/rollcall/rollcall/internal/version"
 )
 
-// exit ends the command with a code. Any other error is taken to be bad input.
+// exit ends a command that has worked out its own code.
 type exit struct {
 	code  int
 	cause error
-	// asked says that the command had finished, and asked for the interrupt that followed.
-	asked bool
 }
 
 func (e exit) Error() string { return fmt.Sprint(e.cause) }
 
-// failed marks an error, if there is one, as a failure of the work and not of its input.
+// failure is an error in the work. Any other error is taken to be bad input.
+type failure struct{ error }
+
+// failed marks an error, if there is one, as a failure.
 func failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return exit{code: report.ExitError, cause: err}
+	return failure{err}
 }
 
 // Main runs the command and returns its exit code.
@@ -59,12 +60,16 @@ func Main(args []string) int {
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	ended, coded := errors.AsType[exit](err)
+	_, inTheWork := errors.AsType[failure](err)
 	switch {
 	case err == nil:
 		return report.ExitOK
-	case ctx.Err() != nil && ended.code != report.ExitInterrupted && !ended.asked:
+	case coded:
+	case ctx.Err() != nil:
 		return report.ExitInterrupted
-	case !coded:
+	case inTheWork:
+		ended = exit{code: report.ExitError, cause: err}
+	default:
 		ended = exit{code: report.ExitBadInput, cause: err}
 	}
 	if ended.cause != nil {

@@ -46,14 +46,10 @@ func runCommand() *cobra.Command {
 				out.Say("Report: " + filepath.Join(flags.Options.Out, report.HTMLFile))
 				err = writeGaps(whole, out)
 			}
-			err = conclude(whole, err)
+			err = conclude(ctx, whole, err)
 			if run.Keeps() && out.Live() && ctx.Err() == nil {
 				out.Say("Press Ctrl-C to end the kept clusters.")
 				<-ctx.Done()
-				if ended, coded := errors.AsType[exit](err); coded {
-					ended.asked = true
-					return ended
-				}
 			}
 			return err
 		},
@@ -80,14 +76,14 @@ func runSpecs(ctx context.Context, run *engine.Run) (*report.Report, error) {
 	return run.Finish()
 }
 
-// conclude turns a report, and any failure to write it, into the exit code.
-func conclude(whole *report.Report, err error) error {
+// conclude turns a report, and any failure of the work that followed it, into the exit code. A later interrupt does not change it.
+func conclude(ctx context.Context, whole *report.Report, err error) error {
 	code := whole.ExitCode()
 	switch {
-	case code == report.ExitOK:
-		return failed(err)
-	case errors.Is(err, context.Canceled):
-		err = nil
+	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+		return exit{code: report.ExitInterrupted}
+	case err != nil && code == report.ExitOK:
+		code = report.ExitError
 	}
 	return exit{code: code, cause: err}
 }
