@@ -32,6 +32,9 @@ const (
 	Enforced Policy = "enforced"
 )
 
+// Policies lists the policies.
+func Policies() []Policy { return []Policy{NeverStarted, Enforced} }
+
 // settings are one set's annotations.
 type settings struct {
 	policy     Policy
@@ -40,7 +43,7 @@ type settings struct {
 
 func settingsOf(set *appsv1.StatefulSet, unreadyFor time.Duration) (settings, error) {
 	s := settings{Policy(set.Annotations[PolicyAnnotation]), unreadyFor}
-	if s.policy != NeverStarted && s.policy != Enforced {
+	if !slices.Contains(Policies(), s.policy) {
 		return s, fmt.Errorf("%s is %q; it must be %s or %s", PolicyAnnotation, s.policy, NeverStarted, Enforced)
 	}
 	if text, given := set.Annotations[UnreadyForAnnotation]; given {

@@ -12,7 +12,7 @@ import (
 
 // rerun returns the command that repeats one case under the same conditions.
 func (o *Options) rerun(c plan.Case, provider string) string {
-	words := []string{"rollcall", "run", "--target", c.Target.Source(), "--scenario", cmp.Or(c.Scenario.File, c.Scenario.Name), "--mode", string(c.Mode), "--cluster", provider}
+	words := []string{"rollcall", "run", "--target", c.Target.Source(), "--scenario", c.Scenario.Source(), "--mode", string(c.Mode), "--cluster", provider}
 	if o.Rerun != nil {
 		words = o.Rerun(c)
 	}

@@ -2,6 +2,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -35,6 +36,9 @@ type Scenario struct {
 	// File is where a user's scenario came from. It is empty for a built-in one.
 	File string `json:"-"`
 }
+
+// Source returns what selects this scenario on the command line.
+func (s *Scenario) Source() string { return cmp.Or(s.File, s.Name) }
 
 // Suite groups scenarios into a profile.
 type Suite string

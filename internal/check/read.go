@@ -84,7 +84,7 @@ func validate(set *appsv1.StatefulSet) (path string, _ error) {
 		}
 	}
 	if policy, optsIn := set.Annotations[enforcer.PolicyAnnotation]; optsIn {
-		if err := suggest.Check("enforcer policy", enforcer.Policy(policy), []enforcer.Policy{enforcer.NeverStarted, enforcer.Enforced}); err != nil {
+		if err := suggest.Check("enforcer policy", enforcer.Policy(policy), enforcer.Policies()); err != nil {
 			return "metadata.annotations", err
 		}
 	}

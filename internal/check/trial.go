@@ -73,7 +73,7 @@ func New(files []string, subjects []*Subject, patterns []string, options engine.
 	}
 	t.options.Cluster, t.options.Progress = clusters.Local, out.WithoutCases()
 	t.options.Rerun = func(c plan.Case) []string {
-		words := []string{"rollcall", "check", "--scenario", cmp.Or(c.Scenario.File, c.Scenario.Name)}
+		words := []string{"rollcall", "check", "--scenario", c.Scenario.Source()}
 		for _, file := range files {
 			words = append(words, "-f", file)
 		}
