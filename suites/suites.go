@@ -77,7 +77,7 @@ func assert(ctx context.Context, run *engine.Run, c plan.Case) {
 
 func finish(run *engine.Run) error {
 	whole, err := run.Finish()
-	if err == nil && !whole.Interrupted && report.Count(whole.Results).Unsupported == len(whole.Results) {
+	if err == nil && !whole.Interrupted && whole.AllUnsupported() {
 		return errors.New("every selected case is unsupported, so nothing was judged")
 	}
 	return err

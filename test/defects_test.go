@@ -89,7 +89,7 @@ func builtin(g Gomega) *plan.Catalog {
 }
 
 func complete(u *user, cases []plan.Case) *report.Report {
-	run, err := engine.New(cases, engine.Options{Cluster: "local", Deadline: 8 * time.Second})
+	run, err := engine.New(cases, engine.Options{Cluster: "local", Deadline: 8 * time.Second, Out: u.t.ArtifactDir()})
 	u.Expect(err).NotTo(HaveOccurred())
 	whole, err := run.Complete(u.t.Context())
 	u.Expect(err).NotTo(HaveOccurred())
@@ -133,6 +133,20 @@ func TestTheSameControllerWithNoDefectPassesEveryScenario(t *testing.T) {
 	}
 	for _, result := range complete(u, cases).Results {
 		t.Run(result.Name(), func(t *testing.T) { NewWithT(t).Expect(result).To(matchers.Pass()) })
+	}
+}
+
+func TestAControllerThatIsBehindIsTriedAgainAndNotBlamed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	flawedTarget(u, "starts-late", false)
+	// Five cases are the fewest that make a crowd. Each gets its first pod some seconds after the deadline.
+	u.run(3, "--target", "flawed.yaml", "--scenario", "rolling-update,start-ordinal", "--deadline", "1s")
+	behind := u.report().Select(func(result report.Result) bool { return result.SetAside != nil })
+	u.Expect(behind).NotTo(BeEmpty())
+	for _, result := range behind {
+		u.Expect(result.SetAside.Reason).To(ContainSubstring("too far behind"))
+		u.Expect(u.read(filepath.Join("_artifacts", result.Artifacts, "set-aside", "verdict.txt"))).To(ContainSubstring(result.SetAside.Reason))
 	}
 }
 

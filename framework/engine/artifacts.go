@@ -8,11 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/kind"
 	"github.com/rollcall/rollcall/clusters/local"
+	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/evidence"
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
@@ -21,8 +23,12 @@ import (
 	"github.com/rollcall/rollcall/internal/scratch"
 )
 
-// runsFolder holds a folder for each run, so that a run never overwrites the artifacts of a report that still stands.
-const runsFolder = "runs"
+const (
+	// runsFolder holds a folder for each run, so that a run never overwrites the artifacts of a report that still stands.
+	runsFolder = "runs"
+	// setAsideFolder, inside a case's folder, holds the attempt that did not count.
+	setAsideFolder = "set-aside"
+)
 
 // artifacts returns a folder of this round, relative to the report.
 func (s *session) artifacts(target, name string) string {
@@ -32,8 +38,8 @@ func (s *session) artifacts(target, name string) string {
 	return path.Join(runsFolder, s.folder.ID, names.Slug(target, 60), name)
 }
 
-// runCase runs a case, saves what it leaves, and records its result. It does not, and returns false,
-// if the case was interrupted, or ran in a crowd that may have spoilt its outcome.
+// runCase runs a case and saves what it leaves. It returns false if the result does not count,
+// because the case was interrupted, or ran in a crowd that may have spoilt its outcome.
 func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd bool) bool {
 	var logs []clusters.Log
 	if manager := s.cluster.ControllerManager(); manager != nil {
@@ -45,27 +51,42 @@ func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd 
 	began := time.Now()
 	record := s.driver.Run(ctx, c, begun)
 	outcome := judge.Timeline(record.Timeline)
-	if ctx.Err() != nil && outcome.Verdict == judge.Error || crowd && outcome.Crowded {
+	if ctx.Err() != nil && outcome.Verdict == judge.Error {
 		return false
 	}
 	result := s.result(c, outcome)
 	result.Seconds = tenths(time.Since(began))
+	folder := s.artifacts(c.Target.Name, names.Slug(c.Scenario.Name, 80)+"."+string(c.Mode))
+	if crowd && outcome.Crowded {
+		s.setAside.Store(c, &report.Attempt{Verdict: outcome.Verdict, Reason: outcome.Reason})
+		s.save(ctx, path.Join(folder, setAsideFolder), record, &result, logs)
+		return false
+	}
+	if attempt, exists := s.setAside.Load(c); exists {
+		result.SetAside = attempt.(*report.Attempt)
+	}
 	if outcome.Verdict == judge.Error || result.Objection(s.options.Strict) != "" {
 		s.failed.Store(true)
 	}
-	if s.options.Out != "" {
-		result.Artifacts = s.artifacts(c.Target.Name, names.Slug(c.Scenario.Name, 80)+"."+string(c.Mode))
-		dir := filepath.Join(s.options.Out, result.Artifacts)
-		err := evidence.WriteTimeline(dir, record.Timeline)
-		if err == nil && (outcome.Verdict.Failed() || outcome.Verdict == judge.Error) {
-			err = evidence.WriteFailure(dir, record, result, readLogs(ctx, logs))
-		}
-		if err != nil {
-			s.say("Could not save the artifacts of %s: %v", c, err)
-		}
-	}
+	s.save(ctx, folder, record, &result, logs)
 	s.record(c, result)
 	return true
+}
+
+// save writes an attempt's artifacts into a folder of the report, if there is one, and names it in the result.
+func (s *session) save(ctx context.Context, folder string, record driver.Record, result *report.Result, logs []clusters.Log) {
+	if s.options.Out == "" {
+		return
+	}
+	result.Artifacts = folder
+	dir := filepath.Join(s.options.Out, folder)
+	err := evidence.WriteTimeline(dir, record.Timeline)
+	if err == nil && (result.Verdict.Failed() || result.Verdict == judge.Error) {
+		err = evidence.WriteFailure(dir, record, *result, readLogs(ctx, logs))
+	}
+	if err != nil {
+		s.say("Could not save the artifacts of %s: %v", result.Name(), err)
+	}
 }
 
 func readLogs(ctx context.Context, logs []clusters.Log) (all []byte) {
@@ -121,9 +142,11 @@ func (r *Run) pruneArtifacts() {
 	entries, _ := os.ReadDir(runs)
 	for _, entry := range entries {
 		id := entry.Name()
-		timelines, _ := fs.Glob(os.DirFS(runs), id+"/*/*/"+report.TimelineFile)
-		logs, _ := fs.Glob(os.DirFS(runs), id+"/*/cluster-logs*")
-		if scratch.IsID(id) && len(timelines)+len(logs) > 0 && !scratch.Alive(id) {
+		ours := slices.ContainsFunc([]string{"*/" + report.TimelineFile, "*/" + setAsideFolder, "cluster-logs*"}, func(pattern string) bool {
+			found, _ := fs.Glob(os.DirFS(runs), id+"/*/"+pattern)
+			return len(found) > 0
+		})
+		if scratch.IsID(id) && ours && !scratch.Alive(id) {
 			_ = os.RemoveAll(filepath.Join(runs, id))
 		}
 	}

@@ -158,9 +158,11 @@ func (r *Run) record(c plan.Case, result report.Result) {
 	}
 }
 
-// summary is the worst round, with every round's verdict.
+// summary is the worst round, with every round's verdict. Of equal rounds, one with a doubt is worse.
 func (o *outcome) summary() report.Result {
-	worst := slices.MaxFunc(o.rounds, func(a, b report.Result) int { return report.Severity(a.Verdict) - report.Severity(b.Verdict) })
+	worst := slices.MaxFunc(o.rounds, func(a, b report.Result) int {
+		return cmp.Or(report.Severity(a.Verdict)-report.Severity(b.Verdict), cmp.Compare(a.Doubt(), b.Doubt()))
+	})
 	for _, round := range o.rounds {
 		if len(o.rounds) > 1 {
 			worst.Verdicts = append(worst.Verdicts, round.Verdict)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,8 @@ type session struct {
 	fed func()
 	// failed says that the cluster's logs are worth keeping.
 	failed atomic.Bool
+	// setAside holds the *report.Attempt of each plan.Case that has to run again.
+	setAside sync.Map
 }
 
 // prepare gets the group's programs. The control plane comes first, since every group needs it.

@@ -37,6 +37,8 @@ func (r *Report) JUnit() ([]byte, error) {
 			case result.Verdict == judge.Unsupported:
 				suite.Skipped++
 				test.Skipped = &reporters.JUnitSkipped{Message: "unsupported: " + result.Reason}
+			default:
+				test.SystemOut = result.Doubt()
 			}
 			suite.Tests, suite.Time, suite.TestCases = suite.Tests+1, suite.Time+result.Seconds, append(suite.TestCases, test)
 		}
@@ -57,36 +59,8 @@ func (r *Report) incomplete() string {
 	switch {
 	case r.Interrupted:
 		return "The run was interrupted."
-	case Count(r.Results).Unsupported == len(r.Results):
+	case r.AllUnsupported():
 		return "Every case is unsupported, so nothing was judged."
 	}
 	return ""
-}
-
-// Complaint is the reason, led by the objection where the verdict alone does not explain a failed run.
-func (r Result) Complaint(strict bool) string {
-	if objection := r.Objection(strict); objection != "" && objection != "it is "+string(r.Verdict) {
-		return fmt.Sprintf("The run fails because %s. %s", objection, r.Reason)
-	}
-	return r.Reason
-}
-
-// Details says on several lines all that is known about a result.
-func (r Result) Details() string {
-	text := fmt.Sprintf("%s: %s\nRule (%s): %s\n", r.Verdict, r.Reason, r.Basis, r.Rule)
-	if len(r.Findings) > 1 {
-		for _, finding := range r.Findings {
-			text += fmt.Sprintf("At %s, %s: %s\n", finding.At, finding.Rule, finding.Message)
-		}
-	}
-	if r.KnownGap != nil {
-		text += fmt.Sprintf("Known gap: %s %s\n", r.KnownGap.Reason, r.KnownGap.Link)
-	}
-	if r.Artifacts != "" {
-		text += "Artifacts: " + r.Artifacts + "\n"
-	}
-	if r.Rerun != "" {
-		text += "Rerun: " + r.Rerun + "\n"
-	}
-	return text
 }

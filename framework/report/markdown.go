@@ -85,6 +85,12 @@ func (r *Report) Markdown() []byte {
 		m.row(cells...)
 	}
 	r.explainFailures(m)
+	for i, result := range r.Doubted() {
+		if i == 0 {
+			m.line("\n## Failures that did not come back\n")
+		}
+		m.line("- **%s**: %s. %s", Escape(result.Name()), result.Verdict, Escape(result.Doubt()))
+	}
 	r.group(m, "Errors", judge.Error)
 	r.group(m, "Unsupported", judge.Unsupported)
 	return []byte(m.String())

@@ -56,96 +56,26 @@ type Target struct {
 	FeatureGates string `json:"featureGates,omitempty"`
 }
 
-// Result is the outcome of one case.
-type Result struct {
-	Target   string        `json:"target"`
-	Scenario string        `json:"scenario"`
-	Mode     scenario.Mode `json:"mode"`
-	Cluster  string        `json:"cluster"`
-	Verdict  judge.Verdict `json:"verdict"`
-	// Expected is pass unless a known gap applies.
-	Expected judge.Verdict `json:"expected"`
-	Reason   string        `json:"reason"`
-	Seconds  float64       `json:"seconds"`
-
-	Suite      scenario.Suite  `json:"suite,omitempty"`
-	Rule       string          `json:"rule,omitempty"`
-	Basis      scenario.Basis  `json:"basis,omitempty"`
-	References []string        `json:"references,omitempty"`
-	Findings   []judge.Finding `json:"findings,omitempty"`
-	KnownGap   *Gap            `json:"knownGap,omitempty"`
-	// Verdicts holds each round's verdict, in a repeated run.
-	Verdicts []judge.Verdict `json:"verdicts,omitempty"`
-	// Artifacts is the case's folder, relative to the report. It has timeline.json, and more after a failure.
-	Artifacts string `json:"artifacts,omitempty"`
-	// Rerun is the command that runs this case alone.
-	Rerun string `json:"rerun,omitempty"`
-}
-
-// Gap explains a known gap.
-type Gap struct {
-	Reason string `json:"reason,omitempty"`
-	Link   string `json:"link,omitempty"`
-}
-
 // New returns an empty report.
 func New() *Report {
 	return &Report{APIVersion: scenario.APIVersion, Kind: "Report", Targets: []Target{}, Profiles: []Profile{}, Results: []Result{}}
 }
 
-// Name identifies the case within a report.
-func (r Result) Name() string { return fmt.Sprintf("%s %s (%s)", r.Target, r.Scenario, r.Mode) }
-
-// Varies reports whether the rounds of a repeated run disagreed.
-func (r Result) Varies() bool { return len(slices.Compact(slices.Clone(r.Verdicts))) > 1 }
-
-// Known reports whether the case failed just as a known gap says.
-func (r Result) Known() bool { return r.Verdict.Failed() && r.Verdict == r.Expected }
-
-// Objection says why the result fails a run with exit status 1, or returns "".
-func (r Result) Objection(strict bool) string {
-	switch {
-	case r.Varies():
-		return fmt.Sprintf("the verdict varies between rounds: %v", r.Verdicts)
-	case r.Verdict == judge.Pass && r.Expected.Failed():
-		return fmt.Sprintf("it passes, but is listed as a known gap (%s); remove the gap from the target", r.Expected)
-	case r.Verdict.Failed() && r.Expected.Failed() && !r.Known():
-		return fmt.Sprintf("it is %s, but its known gap says %s", r.Verdict, r.Expected)
-	case r.Verdict.Failed() && (strict || !r.Known()):
-		return "it is " + string(r.Verdict)
-	}
-	return ""
-}
-
-// Label is the verdict as a matrix shows it. A known gap is starred, and is a failure all the same.
-func (r Result) Label() string {
-	switch {
-	case r.Varies():
-		return "varies"
-	case r.Known():
-		return string(r.Verdict) + "*"
-	}
-	return string(r.Verdict)
-}
-
-// Severity ranks verdicts, the worst highest.
-func Severity(verdict judge.Verdict) int {
-	return slices.Index([]judge.Verdict{judge.Unsupported, judge.Pass, judge.Error, judge.Stuck, judge.Unsafe}, verdict)
-}
-
 // ExitCode returns the run's exit status.
 func (r *Report) ExitCode() int {
-	tally := Count(r.Results)
 	switch {
 	case r.Interrupted:
 		return ExitInterrupted
 	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Objection(r.Strict) != "" }):
 		return ExitFailed
-	case tally.Error > 0, tally.Unsupported == len(r.Results):
+	case Count(r.Results).Error > 0, r.AllUnsupported():
 		return ExitError
 	}
 	return ExitOK
 }
+
+// AllUnsupported reports whether the run judged nothing for want of a case that its targets support.
+func (r *Report) AllUnsupported() bool { return Count(r.Results).Unsupported == len(r.Results) }
 
 // Tally counts results by verdict.
 type Tally struct {
@@ -234,6 +164,11 @@ func (r *Report) Select(match func(Result) bool) (results []Result) {
 		}
 	}
 	return results
+}
+
+// Doubted returns the results that have a Doubt.
+func (r *Report) Doubted() []Result {
+	return r.Select(func(result Result) bool { return result.Doubt() != "" })
 }
 
 func compareRows(a, b Result) int {

@@ -84,7 +84,8 @@ func written(t *testing.T) (*report.Report, string) {
 	r.Results = []report.Result{
 		{Target: hostile, Scenario: "stuck-one", Mode: "ordered", Suite: "recovery", Verdict: judge.Stuck, Expected: judge.Pass, Artifacts: "case",
 			Rule: hostile, Reason: hostile, References: []string{"javascript:alert(1)"}, Findings: judge.Timeline(record).Findings},
-		{Target: "plain", Scenario: "passing-one", Mode: "ordered", Suite: "safety", Verdict: judge.Pass, Expected: judge.Pass},
+		{Target: "plain", Scenario: "passing-one", Mode: "ordered", Suite: "safety", Verdict: judge.Pass, Expected: judge.Pass,
+			SetAside: &report.Attempt{Verdict: judge.Stuck, Reason: hostile}},
 	}
 	g.Expect(r.Write(dir)).To(Succeed())
 	return r, dir
@@ -105,6 +106,17 @@ func TestMarkupStaysText(t *testing.T) {
 	loaded, _, err := report.Load(dir)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(loaded.Results).To(Equal(r.Results))
+}
+
+func TestAFailureThatDidNotComeBackIsInEveryFormat(t *testing.T) {
+	g := NewWithT(t)
+	_, dir := written(t)
+	for _, file := range []string{"report.md", "report.html", "junit.xml"} {
+		g.Expect(os.ReadFile(filepath.Join(dir, file))).To(ContainSubstring("beside many other cases was stuck, and did not count"), file)
+	}
+	for first, second := range map[judge.Verdict]judge.Verdict{judge.Stuck: judge.Stuck, judge.Error: judge.Pass} {
+		g.Expect(report.Result{Verdict: second, SetAside: &report.Attempt{Verdict: first}}.Doubt()).To(BeEmpty())
+	}
 }
 
 func TestAFailedWriteKeepsThePreviousReport(t *testing.T) {

@@ -30,9 +30,9 @@ func (c *Console) Summary(r *report.Report) {
 			fmt.Fprintf(&out, "\n%s %s\n    %s\n", c.paint(result.Verdict, result.Label()), indent(result.Name()), indent(result.Complaint(r.Strict)))
 		}
 	}
-	tally := report.Count(r.Results)
+	allUnsupported := r.AllUnsupported()
 	for _, group := range report.Groups(r.Select(func(result report.Result) bool {
-		return result.Verdict == judge.Error || tally.Unsupported == len(r.Results)
+		return result.Verdict == judge.Error || allUnsupported
 	})) {
 		name := group[0].Name()
 		if len(group) > 1 {
@@ -40,10 +40,13 @@ func (c *Console) Summary(r *report.Report) {
 		}
 		fmt.Fprintf(&out, "\n%s %s\n    %s\n", c.paint(group[0].Verdict, string(group[0].Verdict)), indent(name), indent(group[0].Reason))
 	}
+	if doubted := r.Doubted(); len(doubted) > 0 {
+		fmt.Fprintf(&out, "\n%s failed beside many others, and not when run again with less beside. The report lists both attempts.\n", plural.Of(len(doubted), "case"))
+	}
 	if r.Interrupted {
 		out.WriteString("\nInterrupted. These are only the cases that finished.")
 	}
-	fmt.Fprintf(&out, "\n%s on %s in %gs: %s.\n", plural.Of(len(r.Results), "case"), indent(r.Cluster), r.Seconds, tally)
+	fmt.Fprintf(&out, "\n%s on %s in %gs: %s.\n", plural.Of(len(r.Results), "case"), indent(r.Cluster), r.Seconds, report.Count(r.Results))
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

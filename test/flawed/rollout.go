@@ -103,6 +103,10 @@ func (p *pass) run(ctx context.Context) error {
 	if p.has("forgets-on-restart") && p.object.GetCreationTimestamp().Add(time.Second).Before(started) {
 		return nil
 	}
+	if left := 5*time.Second - time.Since(p.object.GetCreationTimestamp().Time); p.has("starts-late") && left > 0 {
+		p.again = left
+		return nil
+	}
 	if p.has("loses-pods-at-zero") && p.changed() {
 		// It takes the scale to 0 for the workload's end, and never looks at the count again.
 		return p.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(p.namespace))
