@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -54,9 +55,12 @@ type recorder struct {
 }
 
 func newRecorder(w *workload.Workload, rules timeline.Rules, skew func() time.Duration, cancel context.CancelCauseFunc) *recorder {
+	// Availability is counted from the cluster's stamps, so the timeline goes by the wall clock as they do.
+	// The monotonic clock stops while a laptop sleeps, and would make a sound controller look hasty afterwards.
+	start := time.Now().Round(0)
 	return &recorder{
 		workload: w, skew: skew, cancel: cancel, changed: make(chan struct{}, 1),
-		timeline: timeline.New(time.Now(), rules), judge: judge.New(rules),
+		timeline: timeline.New(start, rules), judge: judge.New(rules),
 		pods: map[string]timeline.Pod{}, claims: map[string]timeline.Claim{}, objects: map[string]runtime.Object{},
 	}
 }
@@ -69,7 +73,10 @@ func (r *recorder) add(entry timeline.Entry) {
 
 func (r *recorder) addLocked(entry timeline.Entry) {
 	now := timeline.Span(time.Since(r.timeline.Start))
-	if now-r.now > frozen {
+	if entry == tick && r.now-now > frozen {
+		r.abortLocked(fmt.Errorf("the machine's clock was set back by %s", r.now-now))
+	}
+	if now = max(now, r.now); now-r.now > frozen {
 		const cause = "the suite itself was not running"
 		r.append(r.now, timeline.Entry{Stall: &timeline.Stall{Cause: cause}})
 		r.append(now, timeline.Entry{Stall: &timeline.Stall{Cause: cause, Over: true}})
@@ -201,7 +208,7 @@ func (r *recorder) observeCustom(object *unstructured.Unstructured) {
 	}
 }
 
-// busy reports whether the case has just done something, or has a pod that the node is working on.
+// busy reports whether the case has just done something, has a change that the controller has yet to see, or has a pod that the node is working on.
 // A stall does not age it: all the cases that a stall holds up will take their next step together.
 func (r *recorder) busy() bool {
 	r.mu.Lock()
@@ -212,7 +219,8 @@ func (r *recorder) busy() bool {
 			return true
 		}
 	}
-	return r.calm-r.active < timeline.Second/2 || r.active == 0
+	unseen := r.timeline.Rules.ReportsGeneration && r.status.ObservedGeneration < r.status.Generation
+	return unseen || r.calm-r.active < timeline.Second/2 || r.active == 0
 }
 
 // locked runs read while nothing changes.
