@@ -16,8 +16,8 @@ const (
 	finalHold = 2 * timeline.Second
 	// remedyDeadline is the controller's time to react to an operator's intervention.
 	remedyDeadline = 5 * timeline.Second
-	// slowCanary is the reaction time from which a controller counts as backlogged.
-	slowCanary = 2 * timeline.Second
+	// slowReaction is the reaction time from which a controller counts as backlogged.
+	slowReaction = 2 * timeline.Second
 )
 
 // Progress is where the current expectation stands.
@@ -45,6 +45,8 @@ type wait struct {
 	reached, held, hold   timeline.Time
 	controller, deadline  timeline.Time
 	environment, patience timeline.Time
+	// watchful says that the hold is there to show what the controller does next.
+	watchful bool
 	// moved is the controller's clock at its last move.
 	moved timeline.Time
 	// expiry is the finding as of the moment the deadline ran out.
@@ -78,9 +80,9 @@ func (j *Judge) beginWait(step *timeline.Step) {
 	}
 	switch {
 	case step.Expect == scenario.Settled:
-		w.hold = j.rules.Quiet
+		w.hold, w.watchful = j.rules.Quiet, true
 	case step.Last:
-		w.hold = finalHold
+		w.hold, w.watchful = finalHold, true
 	case step.Expect == scenario.FaultVisible, step.Expect == scenario.Gone:
 		w.hold = 0
 	}
@@ -132,6 +134,10 @@ func (j *Judge) charge(w *wait, span timeline.Time) timeline.Time {
 	if !holds {
 		w.held = 0
 	}
+	if w.watchful && j.reaction >= slowReaction {
+		// A controller with a backlog looks at rest between two moves.
+		w.hold = max(w.hold, min(2*j.reaction, j.rules.Deadline))
+	}
 	switch {
 	case holds && len(j.stalls) == 0:
 		if w.held == 0 {
@@ -174,16 +180,15 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 	if w == nil || j.decided() {
 		return
 	}
-	w.alive = true
+	w.alive, j.reaction = true, max(j.reaction, canary.Lag)
 	if w.state != NeedsCanary {
 		return
 	}
 	w.state = Over
 	// A long wait of the cluster's, such as minReadySeconds, may lie between a late move and the deadline.
-	backlogged := canary.Lag >= min(slowCanary, w.deadline/4)
+	backlogged := canary.Lag >= min(slowReaction, w.deadline/4)
 	j.crowded = backlogged || w.moved > w.deadline/2 || j.lastMove > w.expiry.At-w.deadline/2
 	if backlogged && j.lastMove > w.expiry.At-3*canary.Lag {
-		j.crowded = true
 		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a fresh workload. "+
 			"It is too far behind to be judged: lower --parallel or raise --deadline.", canary.Lag)
 		return

@@ -141,6 +141,9 @@ func (j *Judge) accept(accepted *timeline.Accepted) {
 }
 
 func (j *Judge) observeWorkload(workload *timeline.Workload) {
+	if workload.ObservedGeneration != j.workload.ObservedGeneration || workload.Done != j.workload.Done {
+		j.moved()
+	}
 	j.workload = *workload
 	j.markSeen()
 }
@@ -149,6 +152,7 @@ func (j *Judge) markSeen() {
 	for _, s := range j.specs {
 		if s.accepted && s.seen == nil && s.generation > 0 && j.workload.ObservedGeneration >= s.generation {
 			s.seen, s.seenAt = new(j.workload), j.now
+			j.reaction = max(j.reaction, j.calm-s.acceptedAt)
 		}
 	}
 }

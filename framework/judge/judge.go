@@ -110,7 +110,7 @@ func (j *Judge) Observe(entry timeline.Entry) {
 	case entry.Claim != nil:
 		j.observeClaim(entry.Claim)
 	case entry.Queue != nil:
-		j.quotaUsed = entry.Queue.Used
+		j.observeQueue(entry.Queue)
 	case entry.Event != nil:
 		j.observeEvent(entry.Event)
 	case entry.Stall != nil:

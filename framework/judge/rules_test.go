@@ -113,6 +113,59 @@ func TestAControllerThatMayHaveBeenBehindIsTriedAgain(t *testing.T) {
 	g.Expect(crowded(1, 3*timeline.Second)).To(BeTrue(), "the canary was slow")
 }
 
+// A controller with a backlog gets to the case before the canary, which may then be answered at once.
+func TestAMoveOfAnyKindWhileTheCanaryFliesMeansAnotherTry(t *testing.T) {
+	adds := func(entry timeline.Entry) func(*story) { return func(s *story) { s.add(entry) } }
+	changes := func(edit func(*timeline.Pod)) func(*story) { return func(s *story) { s.change("web-2", edit) } }
+	for name, move := range map[string]func(*story){
+		"acknowledges":           adds(timeline.Entry{Workload: &timeline.Workload{ObservedGeneration: 2}}),
+		"calls it complete":      adds(timeline.Entry{Workload: &timeline.Workload{Done: true}}),
+		"counts the quota":       adds(timeline.Entry{Queue: &timeline.Queue{Used: 3}}),
+		"makes a claim":          adds(timeline.Entry{Claim: &timeline.Claim{Name: "data-web-2"}}),
+		"lifts a gate":           changes(func(p *timeline.Pod) { p.SchedulingGates = nil }),
+		"opens a readiness gate": changes(func(p *timeline.Pod) { p.ReadinessGates = nil }),
+		"drops a finalizer":      changes(func(p *timeline.Pod) { p.Finalizers = nil }),
+		"lets a pod go":          changes(func(p *timeline.Pod) { p.Gone = true }),
+		"":                       changes(func(p *timeline.Pod) { p.State = "Completed" }),
+	} {
+		s := newStory(timeline.Rules{Ordinals: true}).update().expect(scenario.Converged).change("web-2", func(p *timeline.Pod) {
+			hold := []string{"example.com/hold"}
+			p.Deleting, p.Terminal, p.Finalizers, p.SchedulingGates, p.ReadinessGates = true, true, hold, hold, hold
+		})
+		s.Rules.Invariants = nil
+		move(s.wait(31))
+		NewWithT(t).Expect(judge.Timeline(s.canary(0).Timeline)).To(And(HaveField("Verdict", judge.Stuck), HaveField("Crowded", name != "")), name)
+	}
+}
+
+func TestASlowControllerIsWatchedForLonger(t *testing.T) {
+	g := NewWithT(t)
+	after := func(seconds float64, s *story) judge.Progress {
+		j := judge.New(s.Rules)
+		for _, entry := range s.wait(seconds).add(timeline.Entry{}).Entries {
+			j.Observe(entry)
+		}
+		return j.Progress()
+	}
+	settling := func(lag timeline.Time) *story {
+		return newStory(timeline.Rules{}).expect(scenario.Settled).canary(lag * timeline.Second)
+	}
+	g.Expect(after(6, settling(0))).To(Equal(judge.Met))
+	g.Expect(after(7, settling(4))).To(Equal(judge.Waiting))
+	g.Expect(after(9, settling(4))).To(Equal(judge.Met))
+	g.Expect(after(31, settling(25))).To(Equal(judge.Met), "for no longer than the deadline")
+
+	ending := func(lag float64) *story {
+		return newStory(timeline.Rules{}).add(timeline.Entry{Step: &timeline.Step{Spec: &timeline.Spec{Revision: "v1", Replicas: 3}}}).
+			add(timeline.Entry{Accepted: &timeline.Accepted{Generation: 2}}).wait(lag).
+			add(timeline.Entry{Workload: &timeline.Workload{ObservedGeneration: 2}}).
+			add(timeline.Entry{Step: &timeline.Step{Expect: scenario.Converged, Last: true}})
+	}
+	g.Expect(after(3, ending(0))).To(Equal(judge.Met))
+	g.Expect(after(7, ending(4))).To(Equal(judge.Waiting))
+	g.Expect(after(9, ending(4))).To(Equal(judge.Met))
+}
+
 func TestRules(t *testing.T) {
 	numbered := timeline.Rules{Ordinals: true}
 	for _, test := range []struct {

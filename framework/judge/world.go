@@ -27,8 +27,10 @@ type world struct {
 	// calm is a clock that stands still during stalls.
 	calm     timeline.Time
 	readings []reading
-	// lastMove is when the controller last created, changed or deleted a pod.
+	// lastMove is when the controller last changed anything that an expectation can wait for.
 	lastMove timeline.Time
+	// reaction is the longest that it has taken, outside stalls, to see a spec or to answer a canary.
+	reaction timeline.Time
 }
 
 func newWorld() world {
@@ -77,7 +79,10 @@ func (j *Judge) observePod(next *timeline.Pod) {
 	if tookDown {
 		j.checkTakedown(takedown{pod: p, after: next, deleted: deleted, replaced: deleted || updated})
 	}
-	if deleted || updated || withdrawn || len(next.SchedulingGates) < len(p.SchedulingGates) {
+	switch {
+	case deleted || updated || withdrawn || len(next.SchedulingGates) < len(p.SchedulingGates):
+		j.movedPod()
+	case len(next.Finalizers) < len(p.Finalizers), len(next.ReadinessGates) < len(p.ReadinessGates), next.Gone && len(p.Finalizers) > 0:
 		j.moved()
 	}
 
@@ -112,21 +117,39 @@ func (j *Judge) addPod(state *timeline.Pod) {
 	p.showed = p.Symptom || j.events[[2]string{p.UID, p.SymptomEvent}]
 	j.pods = append(j.pods, p)
 	slices.SortStableFunc(j.pods, func(a, b *pod) int { return cmp.Compare(b.Ordinal, a.Ordinal) })
-	j.moved()
+	j.movedPod()
 	j.checkPlacement(p)
 	j.checkInheritance(p)
 	j.checkQuota(p)
 }
 
+// moved notes that the controller is still at work.
 func (j *Judge) moved() {
 	j.lastMove = j.now
 	if j.wait != nil {
-		j.wait.held, j.wait.moved = 0, j.wait.controller
+		j.wait.moved = j.wait.controller
 	}
 }
 
+// movedPod also starts the hold again, since the pods are not at rest.
+func (j *Judge) movedPod() {
+	if j.moved(); j.wait != nil {
+		j.wait.held = 0
+	}
+}
+
+func (j *Judge) observeQueue(queue *timeline.Queue) {
+	if queue.Used != j.quotaUsed {
+		j.moved()
+	}
+	j.quotaUsed = queue.Used
+}
+
 func (j *Judge) observeClaim(claim *timeline.Claim) {
-	if before, known := j.claims[claim.Name]; known && before.UID == claim.UID && !before.Deleting && (claim.Deleting || claim.Gone) {
+	switch before, known := j.claims[claim.Name]; {
+	case !known && !claim.Gone:
+		j.moved()
+	case known && before.UID == claim.UID && !before.Deleting && (claim.Deleting || claim.Gone):
 		j.checkClaimDeletion(claim)
 	}
 	if j.claims[claim.Name] = *claim; claim.Gone {
