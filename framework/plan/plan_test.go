@@ -56,3 +56,12 @@ func TestBuiltinsAreComplete(t *testing.T) {
 		}
 	}
 }
+
+func TestAStatusIsNotJudgedWithoutItsGeneration(t *testing.T) {
+	g := NewWithT(t)
+	cases, err := plan.Selection{Targets: []string{"statefulset"}, Scenarios: []string{"status-done-when-updated"}}.Cases()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(cases[0].Unsupported()).To(BeEmpty())
+	cases[0].Target.Workload.Status.ObservedGeneration = ""
+	g.Expect(cases[0].Unsupported()).To(ContainSubstring("no observedGeneration"))
+}

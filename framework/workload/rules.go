@@ -67,6 +67,8 @@ func (w *Workload) Unsupported() string {
 		return fmt.Sprintf("The target has none of the scenario's modes (%s).", suggest.Join(s.Modes))
 	case readsStatus && len(api.Status.Done) == 0:
 		return "The target does not say how its status calls a rollout complete."
+	case readsStatus && api.Status.ObservedGeneration == "":
+		return "The target's status has no observedGeneration, so one that is only late cannot be told from one that is false."
 	case api.Pods.Unnumbered && slices.ContainsFunc(s.Invariants, needsOrdinals):
 		return "The scenario needs ordinals, and the target's pods have none."
 	}
