@@ -89,7 +89,7 @@ func (r *Report) Markdown() []byte {
 		if i == 0 {
 			m.line("\n## Failures that did not come back\n")
 		}
-		m.line("- **%s**: %s. %s", Escape(result.Name()), result.Verdict, Escape(result.Doubt()))
+		m.line("- **%s** passed. %s", Escape(result.Name()), Escape(result.Doubt()))
 	}
 	r.group(m, "Errors", judge.Error)
 	r.group(m, "Unsupported", judge.Unsupported)

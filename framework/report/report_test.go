@@ -114,7 +114,7 @@ func TestAFailureThatDidNotComeBackIsInEveryFormat(t *testing.T) {
 	for _, file := range []string{"report.md", "report.html", "junit.xml"} {
 		g.Expect(os.ReadFile(filepath.Join(dir, file))).To(ContainSubstring("beside many other cases was stuck, and did not count"), file)
 	}
-	for first, second := range map[judge.Verdict]judge.Verdict{judge.Stuck: judge.Stuck, judge.Error: judge.Pass} {
+	for first, second := range map[judge.Verdict]judge.Verdict{judge.Stuck: judge.Error, judge.Error: judge.Pass} {
 		g.Expect(report.Result{Verdict: second, SetAside: &report.Attempt{Verdict: first}}.Doubt()).To(BeEmpty())
 	}
 }

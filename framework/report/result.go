@@ -57,10 +57,10 @@ func (r Result) Varies() bool { return len(slices.Compact(slices.Clone(r.Verdict
 // Known reports whether the case failed just as a known gap says.
 func (r Result) Known() bool { return r.Verdict.Failed() && r.Verdict == r.Expected }
 
-// Doubt tells of a failure that was set aside and did not come back, or returns "".
+// Doubt tells of a failure that was set aside before this pass, or returns "".
 // The load may have caused it, but so may a race in the controller.
 func (r Result) Doubt() string {
-	if r.SetAside == nil || !r.SetAside.Verdict.Failed() || r.SetAside.Verdict == r.Verdict {
+	if r.SetAside == nil || !r.SetAside.Verdict.Failed() || r.Verdict != judge.Pass {
 		return ""
 	}
 	return fmt.Sprintf("An attempt beside many other cases was %s, and did not count: %s", r.SetAside.Verdict, r.SetAside.Reason)

@@ -138,6 +138,8 @@ func (t *Trial) describe(subject *Subject, whole *report.Report) {
 		line := fmt.Sprintf("  %-11s %s", result.Verdict, result.Scenario)
 		if result.Verdict != judge.Pass {
 			line += ": " + result.Reason
+		} else if doubt := result.Doubt(); doubt != "" {
+			line += ". " + doubt
 		}
 		t.out.Say(line)
 	}
