@@ -235,13 +235,14 @@ var errTimeout = errors.New("timed out")
 // await returns once done, which runs under the lock, is true. It gives up with
 // errTimeout after limit outside stalls, or after the case's patience in all.
 func (r *recorder) await(ctx context.Context, limit timeline.Time, done func() bool) error {
-	var began, beganCalm timeline.Time
-	r.locked(func() { began, beganCalm = r.now, r.calm })
+	began := time.Now()
+	var beganCalm timeline.Time
+	r.locked(func() { beganCalm = r.calm })
 	for {
 		var met, late bool
 		r.locked(func() {
 			met = done()
-			late = limit > 0 && (r.calm-beganCalm > limit || r.now-began > limit+r.timeline.Rules.Patience)
+			late = limit > 0 && (r.calm-beganCalm > limit || timeline.Span(time.Since(began)) > limit+r.timeline.Rules.Patience)
 		})
 		switch {
 		case met:

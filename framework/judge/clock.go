@@ -16,8 +16,6 @@ const (
 	finalHold = 2 * timeline.Second
 	// remedyDeadline is the controller's time to react to an operator's intervention.
 	remedyDeadline = 5 * timeline.Second
-	// slowReaction is the reaction time from which a controller counts as backlogged.
-	slowReaction = 2 * timeline.Second
 )
 
 // Progress is where the current expectation stands.
@@ -116,11 +114,10 @@ func (j *Judge) advance(to timeline.Time) {
 		if w := j.wait; w != nil && w.state == Waiting && (w == j.remedied || !j.decided()) {
 			span = j.charge(w, span)
 		}
-		if j.checkStatus(span); len(j.stalls) == 0 {
+		j.checkStatus(span)
+		j.timeTemptation(span)
+		if len(j.stalls) == 0 {
 			j.calm += span
-			if len(j.specs) > 1 && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Serving() && !j.available(p, j.latest()) }) {
-				j.couldRush += span
-			}
 		}
 		j.now += span
 	}
@@ -134,9 +131,9 @@ func (j *Judge) charge(w *wait, span timeline.Time) timeline.Time {
 	if !holds {
 		w.held = 0
 	}
-	if w.watchful && j.reaction >= slowReaction {
+	if w.watchful {
 		// A controller with a backlog looks at rest between two moves.
-		w.hold = max(w.hold, min(2*j.reaction, j.rules.Deadline))
+		w.hold = max(w.hold, min(2*j.backlog(), j.rules.Deadline))
 	}
 	switch {
 	case holds && len(j.stalls) == 0:
@@ -175,33 +172,13 @@ func (j *Judge) expire(w *wait, after timeline.Time) {
 	}
 }
 
-func (j *Judge) observeCanary(canary *timeline.Canary) {
-	w := j.wait
-	if w == nil || j.decided() {
-		return
-	}
-	w.alive, j.reaction = true, max(j.reaction, canary.Lag)
-	if w.state != NeedsCanary {
-		return
-	}
-	w.state = Over
-	// A long wait of the cluster's, such as minReadySeconds, may lie between a late move and the deadline.
-	backlogged := canary.Lag >= min(slowReaction, w.deadline/4)
-	j.crowded = backlogged || w.moved > w.deadline/2 || j.lastMove > w.expiry.At-w.deadline/2
-	if backlogged && j.lastMove > w.expiry.At-3*canary.Lag {
-		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a fresh workload. "+
-			"It is too far behind to be judged: lower --parallel or raise --deadline.", canary.Lag)
-		return
-	}
-	j.stuck, j.caveat = w.expiry, canary.Caveat
-}
-
 // holds reports whether the expectation is true at this moment.
 func (j *Judge) holds(w *wait, environmentsMove string) bool {
 	s := j.latest()
 	switch w.expect {
 	case scenario.Converged:
-		return j.converged()
+		// Pods that needed no change show nothing until the controller has seen the spec.
+		return j.converged() && (!w.watchful || s.acted || j.caughtUp() || j.blind())
 	case scenario.FaultVisible:
 		return slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Live() && p.showed && p.Revision == s.Revision })
 	case scenario.Settled:

@@ -50,6 +50,9 @@ func (j *Judge) obstacleTo(w *wait) (*pod, string) {
 	case scenario.Settled:
 		return nil, "The controller has not come to rest"
 	}
+	if w.expect == scenario.Converged && j.converged() {
+		return nil, "No pod has needed a change"
+	}
 	return j.obstacle()
 }
 

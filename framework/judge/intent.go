@@ -11,7 +11,7 @@ import (
 const (
 	// notice is how long a controller may go on acting without having seen a change.
 	notice = 2 * timeline.Second
-	// watchSkew bounds how far one watch is believed to trail another.
+	// watchSkew bounds how far one watch is believed to trail another, outside stalls.
 	watchSkew = 10 * timeline.Second
 )
 
@@ -48,6 +48,9 @@ type spec struct {
 	accepted   bool
 	acceptedAt timeline.Time
 	generation int64
+	// acted says that the controller has moved a pod since this was applied, first at actedAt by the calm clock.
+	acted   bool
+	actedAt timeline.Time
 	// seen is the first status to show that the controller has this spec.
 	seen   *timeline.Workload
 	seenAt timeline.Time
@@ -152,7 +155,7 @@ func (j *Judge) markSeen() {
 	for _, s := range j.specs {
 		if s.accepted && s.seen == nil && s.generation > 0 && j.workload.ObservedGeneration >= s.generation {
 			s.seen, s.seenAt = new(j.workload), j.now
-			j.reaction = max(j.reaction, j.calm-s.acceptedAt)
+			j.timeReaction(s)
 		}
 	}
 }
@@ -174,7 +177,7 @@ func (j *Judge) plausibleSpecs(p *timeline.Pod) []*spec {
 		known := s.accepted && j.calm-s.acceptedAt > notice
 		if j.rules.ReportsGeneration && s.generation > 0 {
 			// Pods and workloads arrive on separate watches. Resource versions tell the true order.
-			known = s.seen != nil && (p.Version >= s.seen.Version || j.now-s.seenAt > watchSkew)
+			known = s.seen != nil && (p.Version >= s.seen.Version || j.calmSince(s.seenAt) > watchSkew)
 		}
 		if known {
 			return j.specs[i:]

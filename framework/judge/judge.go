@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
@@ -67,6 +66,7 @@ type Judge struct {
 	now   timeline.Time
 	world
 	intent
+	pace
 
 	wait  *wait
 	waits []*wait
@@ -75,10 +75,6 @@ type Judge struct {
 	remedied *wait
 
 	findings []Finding
-	// mustWait says that a pod came up under minReadySeconds during an update, and
-	// couldRush is how long, outside stalls, a controller had to move on too soon.
-	mustWait  bool
-	couldRush timeline.Time
 	// falseDone is how long the status has called an unfinished rollout complete.
 	falseDone timeline.Time
 	looping   bool
@@ -163,9 +159,9 @@ func (j *Judge) Outcome() Outcome {
 		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
 	case j.blind():
 		return blindOutcome
-	case j.mustWait && j.couldRush < hold && j.rules.Checks(scenario.Budget):
-		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster was too slow to show whether the controller waits for minReadySeconds: " +
-			"one that does not would have looked the same."}
+	case j.untempted():
+		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster or the controller was too slow to show whether minReadySeconds is waited for: " +
+			"a controller that ignores it would have looked the same."}
 	}
 	slowest := slices.MaxFunc(j.waits, func(a, b *wait) int { return cmp.Compare(a.controller, b.controller) })
 	return Outcome{Verdict: Pass, Reason: fmt.Sprintf(

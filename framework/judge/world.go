@@ -27,10 +27,6 @@ type world struct {
 	// calm is a clock that stands still during stalls.
 	calm     timeline.Time
 	readings []reading
-	// lastMove is when the controller last changed anything that an expectation can wait for.
-	lastMove timeline.Time
-	// reaction is the longest that it has taken, outside stalls, to see a spec or to answer a canary.
-	reaction timeline.Time
 }
 
 func newWorld() world {
@@ -49,6 +45,8 @@ type pod struct {
 	admitted bool
 	// servingSince is when it was first seen serving.
 	servingSince timeline.Time
+	// tempted is how long, outside stalls, an update has had to wait for it to be available.
+	tempted timeline.Time
 	// dropped says that it stopped being available through no act of the controller, at droppedAt by the calm clock.
 	dropped   bool
 	droppedAt timeline.Time
@@ -91,7 +89,6 @@ func (j *Judge) observePod(next *timeline.Pod) {
 	}
 	if next.Serving() && !p.Serving() {
 		p.servingSince = j.now
-		j.mustWait = j.mustWait || len(j.specs) > 1 && j.latest().MinReadySeconds > 1
 	}
 	p.Pod = *next
 	p.showed = p.showed || next.Symptom || j.events[[2]string{p.UID, p.SymptomEvent}]
@@ -121,21 +118,6 @@ func (j *Judge) addPod(state *timeline.Pod) {
 	j.checkPlacement(p)
 	j.checkInheritance(p)
 	j.checkQuota(p)
-}
-
-// moved notes that the controller is still at work.
-func (j *Judge) moved() {
-	j.lastMove = j.now
-	if j.wait != nil {
-		j.wait.moved = j.wait.controller
-	}
-}
-
-// movedPod also starts the hold again, since the pods are not at rest.
-func (j *Judge) movedPod() {
-	if j.moved(); j.wait != nil {
-		j.wait.held = 0
-	}
 }
 
 func (j *Judge) observeQueue(queue *timeline.Queue) {

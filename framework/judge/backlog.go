@@ -1,0 +1,103 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// slowReaction is the reaction time from which a controller counts as backlogged.
+const slowReaction = 2 * timeline.Second
+
+// pace is what the timeline shows of how far behind the controller is. A backlog
+// makes a sound controller look stuck, and a hasty one look patient.
+type pace struct {
+	// lastMove is when the controller last changed anything that an expectation can wait for.
+	lastMove timeline.Time
+	// reaction is the longest that it has taken, outside stalls, to react to a spec or to a canary.
+	reaction timeline.Time
+	// mustWait says that an update has had to wait out a pod's minReadySeconds, and
+	// couldRush is the longest that one such wait gave the controller, outside stalls, to move on too soon.
+	mustWait  bool
+	couldRush timeline.Time
+}
+
+// backlog returns the controller's reaction time if it is slow, or 0.
+func (p *pace) backlog() timeline.Time {
+	if p.reaction < slowReaction {
+		return 0
+	}
+	return p.reaction
+}
+
+// moved notes that the controller is still at work.
+func (j *Judge) moved() {
+	j.lastMove = j.now
+	if j.wait != nil {
+		j.wait.moved = j.wait.controller
+	}
+}
+
+// movedPod also starts the hold again, since the pods are not at rest.
+func (j *Judge) movedPod() {
+	if j.moved(); j.wait != nil {
+		j.wait.held = 0
+	}
+	if s := j.latest(); !s.acted {
+		s.acted, s.actedAt = true, j.calm
+	}
+}
+
+// timeReaction takes in the acknowledgement of a spec. Some controllers act first, and acknowledge when they are done.
+func (j *Judge) timeReaction(s *spec) {
+	reacted := j.calm
+	if s.acted {
+		reacted = s.actedAt
+	}
+	j.reaction = max(j.reaction, reacted-s.acceptedAt)
+}
+
+// timeTemptation covers the next span, in which a controller might move on, or report, before a new pod is available.
+func (j *Judge) timeTemptation(span timeline.Time) {
+	s := j.latest()
+	hasNext := j.rules.Checks(scenario.Budget) && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Serving() && !s.wants(&p.Pod) })
+	if len(j.specs) < 2 || s.MinReadySeconds < 2 || !hasNext && !j.rules.Checks(scenario.Status) {
+		return
+	}
+	for _, p := range j.pods {
+		if p.Serving() && s.wants(&p.Pod) && p.servingSince >= s.appliedAt {
+			if j.mustWait = true; len(j.stalls) == 0 && !j.available(p, s) {
+				p.tempted += span
+			}
+			j.couldRush = max(j.couldRush, p.tempted)
+		}
+	}
+}
+
+// untempted reports whether a controller that ignores minReadySeconds would have looked the same.
+func (j *Judge) untempted() bool { return j.mustWait && j.couldRush < hold+j.backlog() }
+
+// observeCanary takes in the proof that the controller is alive, which turns an expired wait into a verdict.
+func (j *Judge) observeCanary(canary *timeline.Canary) {
+	w := j.wait
+	if w == nil || j.decided() {
+		return
+	}
+	w.alive, j.reaction = true, max(j.reaction, canary.Lag)
+	if w.state != NeedsCanary {
+		return
+	}
+	w.state = Over
+	slow := min(slowReaction, w.deadline/4)
+	tooFarBehind := j.reaction >= slow && j.lastMove > w.expiry.At-3*j.reaction
+	// A long wait of the cluster's, such as minReadySeconds, may lie between a late move and the deadline.
+	movedLate := w.moved > w.deadline/2 || j.lastMove > w.expiry.At-w.deadline/2
+	j.crowded = tooFarBehind || movedLate || canary.Lag >= slow
+	if tooFarBehind {
+		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a change. "+
+			"It is too far behind to be judged: lower --parallel or raise --deadline.", j.reaction)
+		return
+	}
+	j.stuck, j.caveat = w.expiry, canary.Caveat
+}
