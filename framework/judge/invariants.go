@@ -88,7 +88,10 @@ func (j *Judge) checkTakedown(t takedown) {
 
 // inService returns the replicas that the controller could believe to be available.
 func (j *Judge) inService(s *spec) map[string]bool {
-	justDropped := func(p *pod) bool { return p.dropped && j.calm-p.droppedAt <= notice }
+	// To a controller that has yet to see a crash, the pod goes on to outlast minReadySeconds.
+	justDropped := func(p *pod) bool {
+		return slices.ContainsFunc(p.drops, func(d drop) bool { return j.calm-d.at <= notice && d.availableAt <= j.now })
+	}
 	replicas := j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) || justDropped(p) })
 	for _, p := range j.predecessors {
 		if justDropped(p) && j.belongs(p, s) {

@@ -12,6 +12,9 @@ import (
 
 func TestRules(t *testing.T) {
 	numbered := timeline.Rules{Ordinals: true}
+	crashesEarly := func() *story {
+		return newStory(numbered).apply(timeline.Spec{Revision: "v2", Replicas: 3, MinReadySeconds: 5}).wait(3).roll(2).wait(2).change("web-2", unready)
+	}
 	reporting := func(replicas int) *story {
 		return newStory(timeline.Rules{Ordinals: true, ReportsGeneration: true}).acknowledged(timeline.Spec{Revision: "v1", Replicas: replicas}, 0)
 	}
@@ -25,6 +28,9 @@ func TestRules(t *testing.T) {
 			newStory(numbered).update().expect(scenario.Converged).change("web-0", unready).wait(1).roll(2, 0, 1), judge.Pass, ""},
 		{"a pod that failed well before it is",
 			newStory(numbered).update().expect(scenario.Converged).change("web-0", unready).wait(5).roll(2, 0, 1), judge.Unsafe, "while web-0 was down"},
+		{"a crash that a stall hides makes a pod seem to outlast minReadySeconds", crashesEarly().stall(false).wait(4).remove("web-1"), judge.Pass, ""},
+		{"but no sooner than it would have", crashesEarly().stall(false).wait(1).remove("web-1"), judge.Unsafe, "while web-2 was down"},
+		{"and not without the stall", crashesEarly().wait(4).remove("web-1"), judge.Unsafe, "while web-2 was down"},
 		{"a stall is not the controller's time",
 			newStory(numbered).update().expect(scenario.Converged).stall(false).wait(100).stall(true).roll(2, 1, 0), judge.Pass, ""},
 		{"nor is the garbage collector's",

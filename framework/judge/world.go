@@ -47,9 +47,15 @@ type pod struct {
 	servingSince timeline.Time
 	// tempted is how long, outside stalls, an update has had to wait for it to be available.
 	tempted timeline.Time
-	// dropped says that it stopped being available through no act of the controller, at droppedAt by the calm clock.
-	dropped   bool
-	droppedAt timeline.Time
+	drops   []drop
+}
+
+// drop is a moment at which a pod stopped serving through no act of the controller.
+type drop struct {
+	// at is by the calm clock.
+	at timeline.Time
+	// availableAt is when the pod was available, or would have been had it gone on serving.
+	availableAt timeline.Time
 }
 
 func (j *Judge) observePod(next *timeline.Pod) {
@@ -69,7 +75,7 @@ func (j *Judge) observePod(next *timeline.Pod) {
 		j.invalid("The cluster itself took %s away (%s), so the rollout was disturbed.", p.Name, next.Disruption)
 	}
 
-	ours, wasAvailable := j.removed[p.UID], j.available(p, j.latest())
+	ours, wasServing, availableAt := j.removed[p.UID], p.Serving(), p.availableAt(j.latest())
 	deleted := !p.Deleting && (next.Deleting || next.Gone)
 	updated := p.Revision != next.Revision
 	withdrawn := p.Serving() && len(next.ReadinessGates) > 0
@@ -92,8 +98,8 @@ func (j *Judge) observePod(next *timeline.Pod) {
 	}
 	p.Pod = *next
 	p.showed = p.showed || next.Symptom || j.events[[2]string{p.UID, p.SymptomEvent}]
-	if wasAvailable && !tookDown && !j.available(p, j.latest()) {
-		p.dropped, p.droppedAt = true, j.calm
+	if wasServing && !tookDown && (!p.Serving() || p.availableAt(j.latest()) > availableAt) {
+		p.drops = append(p.drops, drop{j.calm, availableAt})
 	}
 	if updated {
 		j.checkPlacement(p)
