@@ -58,13 +58,15 @@ func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd 
 	result.Seconds = tenths(time.Since(began))
 	folder := s.artifacts(c.Target.Name, names.Slug(c.Scenario.Name, 80)+"."+string(c.Mode))
 	if crowd && outcome.Crowded {
-		s.setAside.Store(c, &report.Attempt{Verdict: outcome.Verdict, Reason: outcome.Reason})
+		s.mu.Lock()
+		s.setAside[c] = &report.Attempt{Verdict: outcome.Verdict, Reason: outcome.Reason}
+		s.mu.Unlock()
 		s.save(ctx, path.Join(folder, setAsideFolder), record, &result, logs)
 		return false
 	}
-	if attempt, exists := s.setAside.Load(c); exists {
-		result.SetAside = attempt.(*report.Attempt)
-	}
+	s.mu.Lock()
+	result.SetAside = s.setAside[c]
+	s.mu.Unlock()
 	if outcome.Verdict == judge.Error || result.Objection(s.options.Strict) != "" {
 		s.failed.Store(true)
 	}
@@ -142,12 +144,16 @@ func (r *Run) pruneArtifacts() {
 	entries, _ := os.ReadDir(runs)
 	for _, entry := range entries {
 		id := entry.Name()
-		ours := slices.ContainsFunc([]string{"*/" + report.TimelineFile, "*/" + setAsideFolder, "cluster-logs*"}, func(pattern string) bool {
-			found, _ := fs.Glob(os.DirFS(runs), id+"/*/"+pattern)
-			return len(found) > 0
-		})
-		if scratch.IsID(id) && ours && !scratch.Alive(id) {
-			_ = os.RemoveAll(filepath.Join(runs, id))
+		if dir := filepath.Join(runs, id); scratch.IsID(id) && !scratch.Alive(id) && holdsArtifacts(dir) {
+			_ = os.RemoveAll(dir)
 		}
 	}
+}
+
+// holdsArtifacts tells a run's folder from a user's folder that happens to be named like one.
+func holdsArtifacts(dir string) bool {
+	return slices.ContainsFunc([]string{"*/*/" + report.TimelineFile, "*/*/" + setAsideFolder, "*/cluster-logs*"}, func(pattern string) bool {
+		found, _ := fs.Glob(os.DirFS(dir), pattern)
+		return len(found) > 0
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +14,8 @@ import (
 	"github.com/rollcall/rollcall/clusters/existing"
 	"github.com/rollcall/rollcall/clusters/install"
 	"github.com/rollcall/rollcall/framework/driver"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/workload"
@@ -32,8 +33,8 @@ type session struct {
 	fed func()
 	// failed says that the cluster's logs are worth keeping.
 	failed atomic.Bool
-	// setAside holds the *report.Attempt of each plan.Case that has to run again.
-	setAside sync.Map
+	// setAside holds the first attempt of each case that has to run again. The run's mu guards it.
+	setAside map[plan.Case]*report.Attempt
 }
 
 // prepare gets the group's programs. The control plane comes first, since every group needs it.
@@ -41,7 +42,7 @@ func (g *group) prepare(ctx context.Context) (*session, error) {
 	if g.site.fault != nil {
 		return nil, g.site.fault
 	}
-	s := &session{group: g, cluster: g.site.create(g.gates)}
+	s := &session{group: g, cluster: g.site.create(g.gates), setAside: map[plan.Case]*report.Attempt{}}
 	controller := g.controller
 	if controller != nil && g.site.name == clusters.Existing && !g.options.Install {
 		// Nothing may be installed. A command still runs, since it stays on this host.

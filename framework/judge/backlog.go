@@ -61,8 +61,11 @@ func (j *Judge) timeReaction(s *spec) {
 // timeTemptation covers the next span, in which a controller might move on, or report, before a new pod is available.
 func (j *Judge) timeTemptation(span timeline.Time) {
 	s := j.latest()
+	if len(j.specs) < 2 || s.MinReadySeconds < 2 {
+		return
+	}
 	hasNext := j.rules.Checks(scenario.Budget) && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Serving() && !s.wants(&p.Pod) })
-	if len(j.specs) < 2 || s.MinReadySeconds < 2 || !hasNext && !j.rules.Checks(scenario.Status) {
+	if !hasNext && !j.rules.Checks(scenario.Status) {
 		return
 	}
 	for _, p := range j.pods {
@@ -89,6 +92,7 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 		return
 	}
 	w.state = Over
+	// A short deadline is used up by a reaction that would not count as a backlog.
 	slow := min(slowReaction, w.deadline/4)
 	tooFarBehind := j.reaction >= slow && j.lastMove > w.expiry.At-3*j.reaction
 	// A long wait of the cluster's, such as minReadySeconds, may lie between a late move and the deadline.

@@ -82,7 +82,9 @@ func conclude(ctx context.Context, whole *report.Report, err error) error {
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
 		return exit{code: report.ExitInterrupted}
-	case err != nil && code == report.ExitOK:
+	case code == report.ExitOK && err == nil:
+		return nil
+	case code == report.ExitOK:
 		code = report.ExitError
 	}
 	return exit{code: code, cause: err}
