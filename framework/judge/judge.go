@@ -39,6 +39,10 @@ type Finding struct {
 	At      timeline.Time `json:"at"`
 	Pod     string        `json:"pod,omitempty"`
 	Message string        `json:"message"`
+	// Signature says what kind of failure this is, as RULE/POD-STATE/CHANGE. A missed deadline has its expectation for the rule.
+	Signature string `json:"signature,omitempty"`
+	// Provisional says that the rule is newer than the edition that the case is held to.
+	Provisional bool `json:"provisional,omitempty"`
 }
 
 // Outcome is a verdict and its grounds.
@@ -46,6 +50,10 @@ type Outcome struct {
 	Verdict  Verdict   `json:"verdict"`
 	Reason   string    `json:"reason"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Signature joins with "+" that of each rule's first finding, in alphabetical order. Only a failure has one.
+	Signature string `json:"signature,omitempty"`
+	// Established is the outcome without the provisional findings, if there are any.
+	Established *Outcome `json:"established,omitempty"`
 	// Crowded says that the outcome may be due to the cases that ran beside this one: the
 	// deadline ran out on a controller that was still making moves, or the cluster was stalled.
 	Crowded bool `json:"crowded,omitempty"`

@@ -38,6 +38,9 @@ func (c Case) String() string {
 	return fmt.Sprintf("%s %s (%s)", c.Target.Name, c.Scenario.Name, c.Mode)
 }
 
+// Provisional reports whether the scenario is newer than the edition that the target is held to.
+func (c Case) Provisional() bool { return c.Scenario.Since > c.Target.Edition() }
+
 // Cases returns the selected cases, by target, then suite, then scenario.
 func (s Selection) Cases() ([]Case, error) {
 	catalog, err := Builtin()

@@ -12,6 +12,9 @@ import (
 // APIVersion is the version of every file that Rollcall reads or writes.
 const APIVersion = "rollcall/v1"
 
+// Edition is the newest edition of the catalogue. Each one adds scenarios and rules.
+const Edition = 2
+
 // Scenario is a reproduction and the rule that it checks. It names no controller.
 type Scenario struct {
 	APIVersion string `json:"apiVersion"`
@@ -19,6 +22,8 @@ type Scenario struct {
 	Name       string `json:"name"`
 	// Suite is the profile that the scenario counts toward.
 	Suite Suite `json:"suite"`
+	// Since is the edition of the catalogue that the scenario belongs to. It defaults to 1.
+	Since int `json:"since,omitempty"`
 	// Rule says in one sentence what must hold.
 	Rule string `json:"rule"`
 	// Basis says whose rule it is: documented by upstream, or stricter than that (the default).
@@ -29,6 +34,8 @@ type Scenario struct {
 	Modes []Mode `json:"modes"`
 	// Invariants are checked even where the mode does not promise them.
 	Invariants []Invariant `json:"invariants,omitempty"`
+	// Features are what a target must support, besides those that the settings and steps imply.
+	Features []Feature `json:"features,omitempty"`
 	// Workload holds the settings that the workload starts with.
 	Workload Settings `json:"workload,omitzero"`
 	Steps    []Step   `json:"steps"`

@@ -21,6 +21,14 @@ type Target struct {
 	Description string `json:"description,omitempty"`
 	// Extends is a built-in target or a file, from which all that this one leaves out is inherited.
 	Extends string `json:"extends,omitempty"`
+	// Catalogue is the edition of the scenarios and rules that the target is held to. It defaults to 1, and is not inherited.
+	Catalogue int `json:"catalogue,omitempty"`
+	// Features are what the target promises to support. Without the list, they follow from its paths and modes.
+	Features []scenario.Feature `json:"features,omitzero"`
+	// Deadline is the controller's time for one expectation. --deadline overrides it.
+	Deadline *metav1.Duration `json:"deadline,omitempty"`
+	// Evicts says whether the controller takes pods down through the Eviction API. If it is false, an eviction is someone else's.
+	Evicts *bool `json:"evicts,omitempty"`
 	// FeatureGates are set on the control plane.
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 	// Controller is what to install. Without it, the cluster already has the controller.
@@ -96,6 +104,10 @@ type Mode struct {
 	Like scenario.Mode `json:"like,omitempty"`
 	// InPlace says that an update changes the image and keeps the pod.
 	InPlace bool `json:"inPlace,omitempty"`
+	// Adds are invariants that the mode promises besides those of its standard mode.
+	Adds []scenario.Invariant `json:"adds,omitempty"`
+	// Drops are invariants of its standard mode that the mode does not promise.
+	Drops []scenario.Invariant `json:"drops,omitempty"`
 }
 
 // Queue describes the queue that each case gets for itself.
@@ -125,6 +137,9 @@ func (t *Target) ModeNames() []scenario.Mode {
 func (t *Target) Standard(mode scenario.Mode) scenario.Mode {
 	return cmp.Or(t.Modes[mode].Like, mode)
 }
+
+// Edition returns the edition of the catalogue that the target is held to.
+func (t *Target) Edition() int { return max(t.Catalogue, 1) }
 
 // Source returns what selects this target on the command line.
 func (t *Target) Source() string { return cmp.Or(t.File, t.Name) }

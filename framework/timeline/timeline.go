@@ -18,8 +18,18 @@ type Timeline struct {
 	APIVersion string    `json:"apiVersion"`
 	Kind       string    `json:"kind"`
 	Start      time.Time `json:"start"`
+	Case       Case      `json:"case,omitzero"`
 	Rules      Rules     `json:"rules"`
 	Entries    []Entry   `json:"entries"`
+}
+
+// Case says what a timeline is the record of. The judge does not read it, and older timelines lack it.
+type Case struct {
+	Target   string        `json:"target"`
+	Scenario string        `json:"scenario"`
+	Mode     scenario.Mode `json:"mode"`
+	// Provisional says that the scenario is newer than the target's edition.
+	Provisional bool `json:"provisional,omitempty"`
 }
 
 // New returns an empty timeline that starts at start.
@@ -100,6 +110,8 @@ type Rules struct {
 	// Quiet is how long a settled controller has done nothing.
 	Quiet      Time                 `json:"quiet"`
 	Invariants []scenario.Invariant `json:"invariants"`
+	// Provisional names the rules that are newer than the edition that the case is held to.
+	Provisional []string `json:"provisional,omitempty"`
 	// Ordinals says that replicas are numbered.
 	Ordinals bool `json:"ordinals,omitempty"`
 	// GroupSize is the number of pods in one replica.
