@@ -23,6 +23,9 @@ func labels(c plan.Case) (all ginkgo.Labels) {
 		name := strings.TrimSpace(reservedInLabels.ReplaceAllString(pair[1], "-"))
 		all = append(all, name, pair[0]+":"+name)
 	}
+	if c.Provisional() {
+		all = append(all, "provisional")
+	}
 	return all
 }
 

@@ -61,24 +61,23 @@ func assert(ctx context.Context, run *engine.Run, c plan.Case) {
 	ginkgo.By(c.Scenario.Rule)
 	result, err := run.Result(ctx, c)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	if result.Verdict == judge.Unsupported && !result.Varies() {
-		ginkgo.Skip("unsupported: " + result.Reason)
+	if counted, counts := result.Counted(run.Strict()); counts && (counted.Verdict != judge.Unsupported || counted.Varies()) {
+		if run.Strict() {
+			g.Expect(counted).To(gomega.And(matchers.Conform(), matchers.Pass()))
+		} else {
+			g.Expect(result).To(matchers.Conform())
+		}
 	}
-
-	g.Expect(result).To(matchers.Conform())
-	if run.Strict() {
-		g.Expect(result).To(matchers.Pass())
-	}
-	if result.Known() {
-		// Ginkgo has no state for an expected failure, and a known gap must never read as a pass.
-		ginkgo.Skip(fmt.Sprintf("known gap, %s: %s", result.Verdict, result.Reason))
+	if excuse := result.Excuse(run.Strict()); excuse != "" {
+		// Ginkgo has no state for an expected or a provisional failure, and neither must ever read as a pass.
+		ginkgo.Skip(excuse)
 	}
 }
 
 func finish(run *engine.Run) error {
 	whole, err := run.Finish()
 	if err == nil && !whole.Interrupted && whole.AllUnsupported() {
-		return errors.New("every selected case is unsupported, so nothing was judged")
+		return errors.New("every selected case that counts is unsupported, so nothing was judged")
 	}
 	return err
 }

@@ -8,17 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/grade"
 	"github.com/rollcall/rollcall/internal/scratch"
 	"github.com/rollcall/rollcall/internal/version"
 )
@@ -128,18 +127,12 @@ func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
 }
 
 func (r *Run) result(c plan.Case, outcome judge.Outcome) report.Result {
-	s := c.Scenario
-	result := report.Result{
-		Target: c.Target.Name, Scenario: s.Name, Mode: c.Mode, Cluster: r.site.name,
-		Verdict: outcome.Verdict, Expected: judge.Pass, Reason: outcome.Reason, Findings: outcome.Findings,
-		Suite: s.Suite, Rule: s.Rule, Basis: s.Basis, References: s.References,
-	}
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	gap := c.Target.Gap(s.Name, c.Mode, r.versions[c.Target])
-	if gap != nil && outcome.Verdict != judge.Unsupported && (!gap.Intermittent || outcome.Verdict.Failed()) {
-		result.Expected, result.KnownGap = gap.Verdict, &report.Gap{Reason: gap.Reason, Link: gap.Link}
-	}
+	kubernetes := r.versions[c.Target]
+	r.mu.Unlock()
+	s, result := c.Scenario, grade.For(c, kubernetes).Result(outcome)
+	result.Target, result.Scenario, result.Mode, result.Cluster = c.Target.Name, s.Name, c.Mode, r.site.name
+	result.Suite, result.Rule, result.Basis, result.References = s.Suite, s.Rule, s.Basis, s.References
 	if outcome.Verdict != judge.Unsupported {
 		result.Rerun = r.options.rerun(c, r.site.name)
 	}
@@ -158,19 +151,6 @@ func (r *Run) record(c plan.Case, result report.Result) {
 	}
 }
 
-// summary is the worst round, with every round's verdict. Of equal rounds, one with a doubt is worse.
-func (o *outcome) summary() report.Result {
-	worst := slices.MaxFunc(o.rounds, func(a, b report.Result) int {
-		return cmp.Or(report.Severity(a.Verdict)-report.Severity(b.Verdict), cmp.Compare(a.Doubt(), b.Doubt()))
-	})
-	for _, round := range o.rounds {
-		if len(o.rounds) > 1 {
-			worst.Verdicts = append(worst.Verdicts, round.Verdict)
-		}
-	}
-	return worst
-}
-
 // Result waits for a case to finish.
 func (r *Run) Result(ctx context.Context, c plan.Case) (report.Result, error) {
 	o := r.outcomes[c]
@@ -179,7 +159,7 @@ func (r *Run) Result(ctx context.Context, c plan.Case) (report.Result, error) {
 	}
 	select {
 	case <-o.whole:
-		return o.summary(), nil
+		return grade.Rounds(o.rounds), nil
 	case <-r.interrupted:
 		return report.Result{}, errors.New("the run was interrupted")
 	case <-ctx.Done():
@@ -209,21 +189,22 @@ func (r *Run) conclude() (*report.Report, error) {
 	whole := report.New()
 	whole.Rollcall, whole.Started, whole.Seconds = version.String(), r.started, tenths(time.Since(r.started))
 	whole.Cluster, whole.ClusterReason, whole.Node = r.site.name, r.site.why, r.site.node
-	whole.DeadlineSeconds, whole.Strict, whole.Shard, whole.Notes = o.Deadline.Seconds(), o.Strict, o.Shard, o.Notes
+	whole.DeadlineSeconds, whole.Strict, whole.Shard, whole.Notes = cmp.Or(o.Deadline, DefaultDeadline).Seconds(), o.Strict, o.Shard, o.Notes
 	var started []plan.Case
 	for _, c := range r.cases {
 		if outcome := r.outcomes[c]; outcome != nil {
 			started = append(started, c)
 			if whole.Interrupted = whole.Interrupted || len(outcome.rounds) < o.Repeat; len(outcome.rounds) > 0 {
-				whole.Results = append(whole.Results, outcome.summary())
+				whole.Results = append(whole.Results, grade.Rounds(outcome.rounds))
 			}
 		}
 	}
 	for _, t := range targetsOf(started) {
-		whole.Targets = append(whole.Targets, report.Target{
-			Name: t.Name, Description: t.Description, Kubernetes: r.versions[t],
-			Controller: describeController(t.Controller), FeatureGates: clusters.FormatGates(r.gates(t)),
-		})
+		whole.Targets = append(whole.Targets, r.describe(t))
+	}
+	// A deadline that every target has for its own is the run's.
+	if all := whole.Targets; len(all) > 0 && !slices.ContainsFunc(all, func(t report.Target) bool { return t.DeadlineSeconds != all[0].DeadlineSeconds }) {
+		whole.DeadlineSeconds = cmp.Or(all[0].DeadlineSeconds, whole.DeadlineSeconds)
 	}
 	whole.Complete()
 	if r.folder == nil {
@@ -262,18 +243,6 @@ func targetsOf(cases []plan.Case) (targets []*target.Target) {
 		}
 	}
 	return targets
-}
-
-func describeController(c *target.Controller) string {
-	switch {
-	case !c.Runs():
-		return ""
-	case c.Builtin != "":
-		return "rollcall-" + c.Builtin
-	case len(c.Command) > 0:
-		return filepath.Base(c.Command[0])
-	}
-	return cmp.Or(c.Module, c.Image)
 }
 
 func tenths(span time.Duration) float64 { return math.Round(span.Seconds()*10) / 10 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ import (
 	"github.com/rollcall/rollcall/internal/suggest"
 )
 
-// DefaultDeadline is the controller's time for each expectation.
+// DefaultDeadline is the controller's time for each expectation, unless the options or the target give another.
 const DefaultDeadline = 30 * time.Second
 
 // Options say where and how cases run. The zero value picks a provider, and writes no files.
@@ -43,6 +44,7 @@ type Options struct {
 	StorageClass                                   string
 
 	// Deadline is the controller's time for each expectation, and Patience the cluster's.
+	// A Deadline overrides the targets' own.
 	Deadline, Patience time.Duration
 	Parallel, Repeat   int
 
@@ -71,7 +73,10 @@ func (silent) Finished(report.Result, int, int) {}
 
 // complete fills in defaults, and returns the first fault that shows without a cluster.
 func (o *Options) complete(cases []plan.Case) error {
-	o.Cluster, o.Deadline, o.Repeat = cmp.Or(o.Cluster, clusters.Auto), cmp.Or(o.Deadline, DefaultDeadline), cmp.Or(o.Repeat, 1)
+	o.Cluster, o.Repeat = cmp.Or(o.Cluster, clusters.Auto), cmp.Or(o.Repeat, 1)
+	if !slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Target.Deadline != nil }) {
+		o.Deadline = cmp.Or(o.Deadline, DefaultDeadline)
+	}
 	if o.Progress == nil {
 		o.Progress = silent{}
 	}
@@ -94,7 +99,7 @@ func (o *Options) complete(cases []plan.Case) error {
 
 func (o *Options) checkValues() error {
 	switch {
-	case o.Deadline < time.Second, o.Patience != 0 && o.Patience < time.Second:
+	case o.Deadline != 0 && o.Deadline < time.Second, o.Patience != 0 && o.Patience < time.Second:
 		return errors.New("--deadline and --patience must be at least 1s")
 	case o.Parallel < 0, o.Repeat < 1:
 		return errors.New("--parallel and --repeat must be at least 1")

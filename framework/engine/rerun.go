@@ -29,7 +29,9 @@ func (o *Options) rerun(c plan.Case, provider string) string {
 	add("--feature-gates", clusters.FormatGates(o.FeatureGates))
 	add("--workload-image", strings.Join(o.WorkloadImages, ","))
 	add("--storage-class", o.StorageClass)
-	add("--deadline", o.Deadline.String())
+	if o.Deadline != 0 {
+		add("--deadline", o.Deadline.String())
+	}
 	if o.Patience != 0 {
 		add("--patience", o.Patience.String())
 	}

@@ -75,7 +75,7 @@ func (r *Report) validate() error {
 	if r.APIVersion != scenario.APIVersion || r.Kind != "Report" || r.Results == nil {
 		return fmt.Errorf("not a %s Report", scenario.APIVersion)
 	}
-	seen := map[key]bool{}
+	seen := map[Case]bool{}
 	for i := range r.Results {
 		result := &r.Results[i]
 		result.Expected = cmp.Or(result.Expected, judge.Pass)
@@ -85,28 +85,21 @@ func (r *Report) validate() error {
 			err = errors.New("it needs a target, a scenario and a mode")
 		case result.Artifacts != "" && !filepath.IsLocal(result.Artifacts):
 			err = errors.New("its artifacts are outside the report's folder")
-		case seen[result.key()]:
+		case seen[result.Case()]:
 			err = fmt.Errorf("%s is there twice", result.Name())
 		}
 		if err != nil {
 			return fmt.Errorf("result %d: %w", i+1, err)
 		}
-		seen[result.key()] = true
+		seen[result.Case()] = true
 	}
 	return nil
 }
 
-type key struct {
-	target, scenario string
-	mode             scenario.Mode
-}
-
-func (r Result) key() key { return key{r.Target, r.Scenario, r.Mode} }
-
-func (r *Report) byKey() map[key]Result {
-	results := map[key]Result{}
+func (r *Report) byCase() map[Case]Result {
+	results := map[Case]Result{}
 	for _, result := range r.Results {
-		results[result.key()] = result
+		results[result.Case()] = result
 	}
 	return results
 }
@@ -118,13 +111,16 @@ func Merge(parts ...*Report) (*Report, error) {
 	// shards holds the indexes that are here, for each count.
 	shards := map[int]map[int]bool{}
 	for _, part := range parts {
-		earlier := merged.byKey()
+		earlier := merged.byCase()
 		for _, result := range part.Results {
-			if _, twice := earlier[result.key()]; twice {
+			if _, twice := earlier[result.Case()]; twice {
 				return nil, fmt.Errorf("%s is in more than one report; to compare runs, use rollcall diff", result.Name())
 			}
 		}
 		merged.Results = append(merged.Results, part.Results...)
+		if !merged.sharesDeadline() && part.sharesDeadline() {
+			merged.DeadlineSeconds = part.DeadlineSeconds
+		}
 		for _, target := range part.Targets {
 			if i := merged.targetIndex(target.Name); i < 0 {
 				merged.Targets = append(merged.Targets, target)
@@ -135,7 +131,7 @@ func Merge(parts ...*Report) (*Report, error) {
 		merged.Notes = append(merged.Notes, part.Notes...)
 		merged.Seconds = max(merged.Seconds, part.Seconds)
 		merged.Strict, merged.Interrupted = merged.Strict || part.Strict, merged.Interrupted || part.Interrupted
-		if part.Cluster != parts[0].Cluster || part.DeadlineSeconds != parts[0].DeadlineSeconds {
+		if part.Cluster != parts[0].Cluster || part.sharesDeadline() && part.DeadlineSeconds != merged.DeadlineSeconds {
 			merged.Notes = append(merged.Notes, "Some results come from another setting. "+part.Setting())
 		}
 		var index, count int
@@ -159,33 +155,7 @@ func Merge(parts ...*Report) (*Report, error) {
 	return &merged, nil
 }
 
-// Change is a case on which two runs disagree. A verdict is empty where a run lacks the case.
-type Change struct {
-	Name          string
-	Before, After judge.Verdict
-	Reason        string
-}
-
-// Regression reports whether the second run shows the controller to be worse, or no longer shows a pass.
-func (c Change) Regression() bool {
-	if c.After.Failed() {
-		return c.Before != "" && Severity(c.After) > Severity(c.Before)
-	}
-	return c.Before == judge.Pass && c.After != ""
-}
-
-// Diff lists the cases whose verdicts differ.
-func Diff(before, after *Report) (changes []Change) {
-	old, current := before.byKey(), after.byKey()
-	for _, result := range after.Results {
-		if was := old[result.key()].Verdict; was != result.Verdict {
-			changes = append(changes, Change{result.Name(), was, result.Verdict, result.Reason})
-		}
-	}
-	for _, result := range before.Results {
-		if _, kept := current[result.key()]; !kept {
-			changes = append(changes, Change{Name: result.Name(), Before: result.Verdict})
-		}
-	}
-	return changes
+// sharesDeadline reports whether any target ran with the report's deadline, for want of its own.
+func (r *Report) sharesDeadline() bool {
+	return slices.ContainsFunc(r.Targets, func(t Target) bool { return t.DeadlineSeconds == 0 })
 }

@@ -18,8 +18,11 @@ var page embed.FS
 
 // HTML renders one page that needs no other file. It reads the cases' timelines from dir.
 func (r *Report) HTML(dir string) ([]byte, error) {
+	causes := r.causeNumbers()
 	templates, err := template.New("report.html").Funcs(template.FuncMap{
-		"anchor": func(result Result) string { return fmt.Sprintf("case-%.6x", sha256.Sum256([]byte(result.Name()))) },
+		"anchor": func(c Case) string { return fmt.Sprintf("case-%.6x", sha256.Sum256([]byte(c.Name()))) },
+		"causes": func(c Case) []int { return causes[c] },
+		"number": func(index int) int { return index + 1 },
 		"isURL":  plainURL.MatchString,
 		"colour": func(index int) int { return index % colours },
 		"chart": func(result Result) *chart {

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/onsi/ginkgo/v2/reporters"
@@ -11,7 +12,7 @@ import (
 )
 
 // JUnit renders one test suite for each target. It agrees with the exit status: a
-// known gap is skipped, never passed, and is a failure in a strict run.
+// known gap is skipped, never passed, and is a failure in a strict run. A provisional case is skipped too, unless the run is strict.
 func (r *Report) JUnit() ([]byte, error) {
 	all := reporters.JUnitTestSuites{Time: r.Seconds}
 	for _, target := range r.Targets {
@@ -24,21 +25,18 @@ func (r *Report) JUnit() ([]byte, error) {
 				Name: fmt.Sprintf("%s (%s)", result.Scenario, result.Mode), Classname: target.Name + "." + string(result.Suite),
 				Status: string(result.Verdict), Time: result.Seconds,
 			}
-			switch objection := result.Objection(r.Strict); {
-			case objection != "":
+			switch counted, counts := result.Counted(r.Strict); {
+			case result.Objection(r.Strict) != "":
 				suite.Failures++
 				test.Failure = &reporters.JUnitFailure{Type: string(result.Verdict), Message: result.Complaint(r.Strict), Description: result.Details()}
-			case result.Verdict == judge.Error:
+			case counts && counted.Verdict == judge.Error:
 				suite.Errors++
-				test.Error = &reporters.JUnitError{Type: string(result.Verdict), Message: result.Reason, Description: result.Details()}
-			case result.Known():
+				test.Error = &reporters.JUnitError{Type: string(counted.Verdict), Message: counted.Reason, Description: result.Details()}
+			case result.Excuse(r.Strict) != "":
 				suite.Skipped++
-				test.Skipped, test.SystemOut = &reporters.JUnitSkipped{Message: fmt.Sprintf("known gap, %s: %s", result.Verdict, result.Reason)}, result.Details()
-			case result.Verdict == judge.Unsupported:
-				suite.Skipped++
-				test.Skipped = &reporters.JUnitSkipped{Message: "unsupported: " + result.Reason}
+				test.Skipped, test.SystemOut = &reporters.JUnitSkipped{Message: result.Excuse(r.Strict)}, result.Details()
 			default:
-				test.SystemOut = result.Doubt()
+				test.SystemOut = strings.Join(result.Remarks(), "\n")
 			}
 			suite.Tests, suite.Time, suite.TestCases = suite.Tests+1, suite.Time+result.Seconds, append(suite.TestCases, test)
 		}
@@ -60,7 +58,7 @@ func (r *Report) incomplete() string {
 	case r.Interrupted:
 		return "The run was interrupted."
 	case r.AllUnsupported():
-		return "Every case is unsupported, so nothing was judged."
+		return "Every case that counts is unsupported, so nothing was judged."
 	}
 	return ""
 }

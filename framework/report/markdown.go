@@ -12,6 +12,7 @@ import (
 )
 
 const legend = "A starred verdict is a known gap: a failure that the target's file expects. " +
+	"One with a question mark is provisional, in whole or in part. " +
 	"A documented rule is one that upstream promises, so failing it is a broken promise. " +
 	"A stricter rule is Rollcall's own, so failing it is a missing feature."
 
@@ -55,24 +56,28 @@ func (m *markdown) table(headings ...string) {
 	m.line("|%s", strings.Repeat("---|", len(headings)))
 }
 
-// Markdown renders the versions, the profiles, the matrix, and each failure with its explanation.
+// Markdown renders the root causes, the profiles, the targets, the matrix, and each failure with its diagnosis.
 func (r *Report) Markdown() []byte {
 	m := &markdown{}
 	m.line("# Rollcall report\n\n%s\n\n%s: %s.\n", Escape(r.Setting()), plural.Of(len(r.Results), "case"), Count(r.Results))
 	for _, note := range r.Notes {
 		m.line("- %s\n", Escape(note))
 	}
-	m.line("## Targets\n")
-	m.table("Target", "What it is", "Kubernetes", "Controller", "Feature gates")
-	var names []string
-	for _, t := range r.Targets {
-		names = append(names, Escape(t.Name))
-		m.row(Escape(t.Name), Escape(t.Description), Escape(t.Kubernetes), Escape(t.Controller), Escape(t.FeatureGates))
+	if adoption := r.Adoption(); adoption != "" {
+		m.line("%s\n", Escape(adoption))
 	}
-	m.line("\n## Profiles\n")
+	r.listCauses(m)
+	m.line("## Profiles\n")
 	m.table("Target", string(scenario.Recovery), string(scenario.Safety), string(scenario.Queueing))
 	for _, t := range r.Targets {
 		m.row(Escape(t.Name), r.ProfileOf(t.Name, scenario.Recovery), r.ProfileOf(t.Name, scenario.Safety), r.ProfileOf(t.Name, scenario.Queueing))
+	}
+	m.line("\n## Targets\n")
+	m.table("Target", "What it is", "Kubernetes", "Controller", "Feature gates", "Held to")
+	var names []string
+	for _, t := range r.Targets {
+		names = append(names, Escape(t.Name))
+		m.row(Escape(t.Name), Escape(t.Description), Escape(t.Kubernetes), Escape(t.Controller), Escape(t.FeatureGates), Escape(strings.Join(t.Terms(), " ")))
 	}
 
 	m.line("\n## Matrix\n\n%s A blank is a mode that the target lacks.\n", legend)
@@ -87,13 +92,29 @@ func (r *Report) Markdown() []byte {
 	r.explainFailures(m)
 	for i, result := range r.Doubted() {
 		if i == 0 {
-			m.line("\n## Failures that did not come back\n")
+			m.line("\n## Cases that ended otherwise when run again\n")
 		}
-		m.line("- **%s** passed. %s", Escape(result.Name()), Escape(result.Doubt()))
+		m.line("- **%s**: %s. %s", Escape(result.Name()), result.Verdict, Escape(result.Doubt()))
 	}
 	r.group(m, "Errors", judge.Error)
 	r.group(m, "Unsupported", judge.Unsupported)
 	return []byte(m.String())
+}
+
+func (r *Report) listCauses(m *markdown) {
+	for i, cause := range r.Causes {
+		if i == 0 {
+			m.line("## Root causes\n")
+		}
+		m.line("### %d. %s\n\n%s\n", i+1, cause.Title(), strings.TrimSpace(Escape(cause.Explanation())+" "+Link(cause.Link)))
+		if len(cause.Signatures) > 0 {
+			m.line("%s: %s\n", agree(len(cause.Signatures), "Signature", "Signatures"), Escape(strings.Join(cause.Signatures, ", ")))
+		}
+		for _, place := range cause.Places() {
+			m.line("- %s", Escape(place))
+		}
+		m.line("")
+	}
 }
 
 func markdownCell(result *Result) string {
@@ -110,6 +131,7 @@ func markdownCell(result *Result) string {
 func (r *Report) explainFailures(m *markdown) {
 	results := r.Select(func(result Result) bool { return result.Verdict.Failed() || result.Objection(r.Strict) != "" })
 	slices.SortStableFunc(results, compareRows)
+	causes := r.causeNumbers()
 	for i, result := range results {
 		if i == 0 {
 			m.line("\n## Failures")
@@ -122,8 +144,13 @@ func (r *Report) explainFailures(m *markdown) {
 			m.line("")
 		}
 		text := fmt.Sprintf("- **%s**, %s: **%s**. %s", Escape(result.Target), Escape(string(result.Mode)), result.Verdict, Escape(result.Complaint(r.Strict)))
-		if gap := result.KnownGap; gap != nil {
-			text += fmt.Sprintf(" Known gap: %s %s", Escape(gap.Reason), Link(gap.Link))
+		for _, remark := range result.Remarks() {
+			if remark != result.Doubt() {
+				text += " " + Escape(remark)
+			}
+		}
+		for _, number := range causes[result.Case()] {
+			text += fmt.Sprintf(" See root cause %d.", number)
 		}
 		m.line("%s", strings.TrimSpace(text))
 	}
@@ -137,7 +164,9 @@ func (r *Report) group(m *markdown, heading string, verdict judge.Verdict) {
 		}
 		var scenarios []string
 		for _, result := range group {
-			scenarios = append(scenarios, Escape(result.Scenario))
+			if scenarios = append(scenarios, Escape(result.Scenario)); result.Provisional {
+				scenarios[len(scenarios)-1] += " (provisional)"
+			}
 		}
 		m.line("- **%s**: %s (%s)", Escape(group[0].Target), Escape(group[0].Reason), strings.Join(slices.Compact(scenarios), ", "))
 	}
@@ -145,12 +174,5 @@ func (r *Report) group(m *markdown, heading string, verdict judge.Verdict) {
 
 // Groups gathers the results of one target that have the same reason.
 func Groups(results []Result) (groups [][]Result) {
-	for _, result := range results {
-		i := slices.IndexFunc(groups, func(group []Result) bool { return group[0].Target == result.Target && group[0].Reason == result.Reason })
-		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], result)
-	}
-	return groups
+	return gather(results, func(result Result) [2]string { return [2]string{result.Target, result.Reason} })
 }

@@ -30,9 +30,10 @@ type Report struct {
 	Started  time.Time `json:"started"`
 	Seconds  float64   `json:"seconds"`
 	// Cluster is the provider. ClusterReason says why it was chosen, and Node what runs the pods.
-	Cluster         string  `json:"cluster"`
-	ClusterReason   string  `json:"clusterReason,omitempty"`
-	Node            string  `json:"node,omitempty"`
+	Cluster       string `json:"cluster"`
+	ClusterReason string `json:"clusterReason,omitempty"`
+	Node          string `json:"node,omitempty"`
+	// DeadlineSeconds is the deadline of every target that does not state its own.
 	DeadlineSeconds float64 `json:"deadlineSeconds"`
 	Strict          bool    `json:"strict,omitempty"`
 	// Shard is the part of a selection that this holds, as I/N.
@@ -40,20 +41,12 @@ type Report struct {
 	// Interrupted says that some selected cases have no result.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Notes are what a reader should know before the results.
-	Notes    []string  `json:"notes,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+	// Causes lists each bug once, the unexpected ones first.
+	Causes   []Cause   `json:"causes,omitempty"`
 	Targets  []Target  `json:"targets"`
 	Profiles []Profile `json:"profiles"`
 	Results  []Result  `json:"results"`
-}
-
-// Target is what was tested.
-type Target struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	Kubernetes  string `json:"kubernetes,omitempty"`
-	Controller  string `json:"controller,omitempty"`
-	// FeatureGates are spelt as a flag takes them.
-	FeatureGates string `json:"featureGates,omitempty"`
 }
 
 // New returns an empty report.
@@ -68,14 +61,21 @@ func (r *Report) ExitCode() int {
 		return ExitInterrupted
 	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Objection(r.Strict) != "" }):
 		return ExitFailed
-	case Count(r.Results).Error > 0, r.AllUnsupported():
+	case Count(counted(r.Results, r.Strict)).Error > 0, r.AllUnsupported():
 		return ExitError
 	}
 	return ExitOK
 }
 
 // AllUnsupported reports whether the run judged nothing for want of a case that its targets support.
-func (r *Report) AllUnsupported() bool { return Count(r.Results).Unsupported == len(r.Results) }
+// Provisional cases do not make up for the others, but speak for a run that has no others.
+func (r *Report) AllUnsupported() bool {
+	results := counted(r.Results, r.Strict)
+	if len(results) == 0 {
+		results = r.Results
+	}
+	return Count(results).Unsupported == len(results)
+}
 
 // Tally counts results by verdict.
 type Tally struct {
@@ -86,6 +86,8 @@ type Tally struct {
 	Error       int `json:"error"`
 	// KnownGaps is how many of the stuck and unsafe cases were expected to be.
 	KnownGaps int `json:"knownGaps"`
+	// Provisional is how many of the stuck and unsafe verdicts are provisional.
+	Provisional int `json:"provisional,omitempty"`
 }
 
 // Count tallies results.
@@ -98,40 +100,23 @@ func Count(results []Result) (t Tally) {
 		if result.Known() {
 			t.KnownGaps++
 		}
+		if result.Provisional && result.Verdict.Failed() {
+			t.Provisional++
+		}
 	}
 	return t
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d pass, %d stuck, %d unsafe (%d of these failures are known gaps), %d unsupported, %d error",
-		t.Pass, t.Stuck, t.Unsafe, t.KnownGaps, t.Unsupported, t.Error)
-}
-
-// Profile is one target's result in one suite.
-type Profile struct {
-	Target string         `json:"target"`
-	Suite  scenario.Suite `json:"suite"`
-	// Result is fail if any case failed, and otherwise error, pass or unsupported, in that order.
-	Result string `json:"result"`
-	// BrokenPromises counts the failures of rules that upstream documents.
-	BrokenPromises int `json:"brokenPromises"`
-	Tally
-}
-
-// Summary is the profile in a few words.
-func (p Profile) Summary() string {
-	judged := p.Pass + p.Stuck + p.Unsafe
-	if judged == 0 {
-		return p.Result
+	provisional := ""
+	if t.Provisional > 0 {
+		provisional = fmt.Sprintf(", and %d %s provisional", t.Provisional, agree(t.Provisional, "is", "are"))
 	}
-	text := fmt.Sprintf("%s: %d of %d pass", p.Result, p.Pass, judged)
-	if p.BrokenPromises > 0 {
-		text += fmt.Sprintf("; %d against documented rules", p.BrokenPromises)
-	}
-	return text
+	return fmt.Sprintf("%d pass, %d stuck, %d unsafe (%d of these failures are known gaps%s), %d unsupported, %d error",
+		t.Pass, t.Stuck, t.Unsafe, t.KnownGaps, provisional, t.Unsupported, t.Error)
 }
 
-// Complete sorts the results, and derives the profiles from them.
+// Complete sorts the results, and derives the causes and the profiles from them.
 func (r *Report) Complete() {
 	for _, result := range r.Results {
 		if r.targetIndex(result.Target) < 0 {
@@ -141,12 +126,12 @@ func (r *Report) Complete() {
 	slices.SortStableFunc(r.Results, func(a, b Result) int {
 		return cmp.Or(r.targetIndex(a.Target)-r.targetIndex(b.Target), compareRows(a, b))
 	})
-	r.Profiles = []Profile{}
+	r.Causes, r.Profiles = causesOf(r.Results), []Profile{}
 	for _, target := range r.Targets {
 		for _, suite := range scenario.Suites() {
 			results := r.Select(func(result Result) bool { return result.Target == target.Name && result.Suite == suite })
 			if len(results) > 0 {
-				r.Profiles = append(r.Profiles, profileOf(results))
+				r.Profiles = append(r.Profiles, profileOf(results, r.Strict))
 			}
 		}
 	}
@@ -178,24 +163,6 @@ func compareRows(a, b Result) int {
 		cmp.Compare(uint(slices.Index(modes, a.Mode)), uint(slices.Index(modes, b.Mode))), cmp.Compare(a.Mode, b.Mode))
 }
 
-func profileOf(results []Result) Profile {
-	p := Profile{Target: results[0].Target, Suite: results[0].Suite, Tally: Count(results), Result: string(judge.Unsupported)}
-	for _, result := range results {
-		if result.Verdict.Failed() && result.Basis == scenario.Documented {
-			p.BrokenPromises++
-		}
-	}
-	switch {
-	case p.Stuck+p.Unsafe > 0:
-		p.Result = "fail"
-	case p.Error > 0:
-		p.Result = string(judge.Error)
-	case p.Pass > 0:
-		p.Result = string(judge.Pass)
-	}
-	return p
-}
-
 // Row is one scenario in one mode across the targets.
 type Row struct {
 	// First is any one of the row's results.
@@ -216,21 +183,17 @@ func (r *Report) Rows() (rows []Row) {
 	return rows
 }
 
-// ProfileOf returns the summary of one target's result in one suite, or "" if it had no case there.
-func (r *Report) ProfileOf(target string, suite scenario.Suite) string {
-	if i := slices.IndexFunc(r.Profiles, func(p Profile) bool { return p.Target == target && p.Suite == suite }); i >= 0 {
-		return r.Profiles[i].Summary()
-	}
-	return ""
-}
-
 // Setting says in a sentence where and how the run was made.
 func (r *Report) Setting() string {
 	text := fmt.Sprintf("Rollcall %s, %s, on the %s provider", r.Rollcall, r.Started.UTC().Format(time.DateOnly), r.Cluster)
 	if r.ClusterReason != "" {
 		text += " (" + r.ClusterReason + ")"
 	}
-	text += fmt.Sprintf(". Node: %s. Deadline: %gs of the controller's time.", r.Node, r.DeadlineSeconds)
+	text += fmt.Sprintf(". Node: %s. Deadline: %gs of the controller's time", r.Node, r.DeadlineSeconds)
+	if slices.ContainsFunc(r.Targets, func(t Target) bool { return t.DeadlineSeconds != 0 && t.DeadlineSeconds != r.DeadlineSeconds }) {
+		text += ", unless a target has its own"
+	}
+	text += "."
 	if r.Shard != "" {
 		text += " This is only shard " + r.Shard + " of the selection."
 	}

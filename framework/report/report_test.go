@@ -114,8 +114,11 @@ func TestAFailureThatDidNotComeBackIsInEveryFormat(t *testing.T) {
 	for _, file := range []string{"report.md", "report.html", "junit.xml"} {
 		g.Expect(os.ReadFile(filepath.Join(dir, file))).To(ContainSubstring("beside many other cases was stuck, and did not count"), file)
 	}
-	for first, second := range map[judge.Verdict]judge.Verdict{judge.Stuck: judge.Error, judge.Error: judge.Pass} {
-		g.Expect(report.Result{Verdict: second, SetAside: &report.Attempt{Verdict: first}}.Doubt()).To(BeEmpty())
+	for attempts, told := range map[[2]judge.Verdict]bool{
+		{judge.Stuck, judge.Error}: true, {judge.Stuck, judge.Unsafe}: true, {judge.Error, judge.Stuck}: true,
+		{judge.Stuck, judge.Stuck}: false, {judge.Error, judge.Pass}: false,
+	} {
+		g.Expect(report.Result{Verdict: attempts[1], SetAside: &report.Attempt{Verdict: attempts[0]}}.Doubt() != "").To(Equal(told), "%v", attempts)
 	}
 }
 

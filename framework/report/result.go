@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -15,6 +17,10 @@ type Result struct {
 	Mode     scenario.Mode `json:"mode"`
 	Cluster  string        `json:"cluster"`
 	Verdict  judge.Verdict `json:"verdict"`
+	// Signature says what kind of failure this is.
+	Signature string `json:"signature,omitempty"`
+	// Provisional says that the verdict is due to a scenario or a rule that is newer than the target's edition.
+	Provisional bool `json:"provisional,omitempty"`
 	// Expected is pass unless a known gap applies.
 	Expected judge.Verdict `json:"expected"`
 	Reason   string        `json:"reason"`
@@ -28,6 +34,11 @@ type Result struct {
 	KnownGap   *Gap            `json:"knownGap,omitempty"`
 	// Verdicts holds each round's verdict, in a repeated run.
 	Verdicts []judge.Verdict `json:"verdicts,omitempty"`
+	// OtherFailures holds one round for each further way in which a repeated case failed.
+	OtherFailures []Attempt `json:"otherFailures,omitempty"`
+	// Established is the result without the provisional rules, where the outcome or a known gap has any.
+	// A provisional result that lacks it is of a scenario that is provisional as a whole.
+	Established *Established `json:"established,omitempty"`
 	// SetAside is an earlier attempt that did not count, because the cases beside it may have spoilt it.
 	SetAside *Attempt `json:"setAside,omitempty"`
 	// Artifacts is the case's folder, relative to the report. It has timeline.json, and more after a failure.
@@ -38,58 +49,110 @@ type Result struct {
 
 // Attempt is how an attempt at a case ended.
 type Attempt struct {
-	Verdict judge.Verdict `json:"verdict"`
-	Reason  string        `json:"reason"`
+	Verdict   judge.Verdict `json:"verdict"`
+	Reason    string        `json:"reason"`
+	Signature string        `json:"signature,omitempty"`
 }
 
 // Gap explains a known gap.
 type Gap struct {
 	Reason string `json:"reason,omitempty"`
 	Link   string `json:"link,omitempty"`
+	// Signature is the one failure that the gap covers, if it names one.
+	Signature string `json:"signature,omitempty"`
 }
 
 // Name identifies the case within a report.
-func (r Result) Name() string { return fmt.Sprintf("%s %s (%s)", r.Target, r.Scenario, r.Mode) }
+func (r Result) Name() string { return r.Case().Name() }
 
 // Varies reports whether the rounds of a repeated run disagreed.
 func (r Result) Varies() bool { return len(slices.Compact(slices.Clone(r.Verdicts))) > 1 }
 
-// Known reports whether the case failed just as a known gap says.
-func (r Result) Known() bool { return r.Verdict.Failed() && r.Verdict == r.Expected }
+// Known reports whether the case failed just as a known gap says. Provisional findings that leave the verdict as it is need no gap.
+func (r Result) Known() bool {
+	established, _ := r.Counted(false)
+	return r.covered() || !r.Provisional && established.covered()
+}
 
-// Doubt tells of a failure that was set aside before this pass, or returns "".
-// The load may have caused it, but so may a race in the controller.
+func (r Result) covered() bool {
+	return r.Verdict.Failed() && r.Verdict == r.Expected && (r.gapSignature() == "" || r.gapSignature() == r.Signature)
+}
+
+func (r Result) gapSignature() string { return cmp.Or(r.KnownGap, &Gap{}).Signature }
+
+// Failures returns one round for each way in which the case failed.
+func (r Result) Failures() []Attempt {
+	if !r.Verdict.Failed() {
+		return nil
+	}
+	return append([]Attempt{{Verdict: r.Verdict, Reason: r.Reason, Signature: r.Signature}}, r.OtherFailures...)
+}
+
+// Doubt tells of an attempt that was set aside, if its verdict was another and either is a failure. Otherwise it returns "".
+// The load may have made the difference, but so may a race in the controller.
 func (r Result) Doubt() string {
-	if r.SetAside == nil || !r.SetAside.Verdict.Failed() || r.Verdict != judge.Pass {
+	first := r.SetAside
+	if first == nil || first.Verdict == r.Verdict || !first.Verdict.Failed() && !r.Verdict.Failed() {
 		return ""
 	}
-	return fmt.Sprintf("An attempt beside many other cases was %s, and did not count: %s", r.SetAside.Verdict, r.SetAside.Reason)
+	return fmt.Sprintf("An attempt beside many other cases was %s, and did not count: %s", signed(first.Verdict, first.Signature), first.Reason)
 }
 
 // Objection says why the result fails a run with exit status 1, or returns "".
 func (r Result) Objection(strict bool) string {
+	c, counts := r.Counted(strict)
+	is := "it"
+	if c.Verdict != r.Verdict || c.Signature != r.Signature {
+		is = "without its provisional rules it"
+	}
 	switch {
-	case r.Varies():
-		return fmt.Sprintf("the verdict varies between rounds: %v", r.Verdicts)
-	case r.Verdict == judge.Pass && r.Expected.Failed():
-		return fmt.Sprintf("it passes, but is listed as a known gap (%s); remove the gap from the target", r.Expected)
-	case r.Verdict.Failed() && r.Expected.Failed() && !r.Known():
-		return fmt.Sprintf("it is %s, but its known gap says %s", r.Verdict, r.Expected)
-	case r.Verdict.Failed() && (strict || !r.Known()):
-		return "it is " + string(r.Verdict)
+	case !counts:
+	case c.Varies():
+		return fmt.Sprintf("the verdict varies between rounds: %v", c.Verdicts)
+	case c.Verdict == judge.Pass && c.Expected.Failed():
+		return fmt.Sprintf("%s passes, but is listed as a known gap (%s); remove the gap from the target", is, c.Expected)
+	case c.Verdict.Failed() && c.Expected.Failed() && !c.covered():
+		return fmt.Sprintf("%s is %s, but its known gap says %s", is, signed(c.Verdict, c.Signature), signed(c.Expected, c.gapSignature()))
+	case c.Verdict.Failed() && (strict || !c.covered()):
+		return is + " is " + string(c.Verdict)
 	}
 	return ""
 }
 
-// Label is the verdict as a matrix shows it. A known gap is starred, and is a failure all the same.
+// Excuse says why a test framework should skip a result that it does not fail, or returns "" for a plain pass.
+func (r Result) Excuse(strict bool) string {
+	switch {
+	case !strict && r.Proviso() != "":
+		return fmt.Sprintf("provisional, %s: %s", r.Verdict, r.Reason)
+	case r.Known():
+		return fmt.Sprintf("known gap, %s: %s", r.Verdict, r.Reason)
+	case r.Verdict == judge.Unsupported:
+		return "unsupported: " + r.Reason
+	}
+	return ""
+}
+
+// signed spells a verdict with its signature, if it has one.
+func signed(verdict judge.Verdict, signature string) string {
+	if signature == "" {
+		return string(verdict)
+	}
+	return fmt.Sprintf("%s (%s)", verdict, signature)
+}
+
+// Label is the verdict as a matrix shows it. A known gap is starred, and is a failure all the same. What is provisional has a question mark.
 func (r Result) Label() string {
+	label := string(r.Verdict)
 	switch {
 	case r.Varies():
-		return "varies"
+		label = "varies"
 	case r.Known():
-		return string(r.Verdict) + "*"
+		label += "*"
 	}
-	return string(r.Verdict)
+	if r.Proviso() != "" {
+		label += "?"
+	}
+	return label
 }
 
 // Severity ranks verdicts, the worst highest.
@@ -105,9 +168,24 @@ func (r Result) Complaint(strict bool) string {
 	return r.Reason
 }
 
+// Remarks say what the verdict and the reason leave out: what is provisional, and how other rounds and attempts ended.
+func (r Result) Remarks() []string {
+	remarks := []string{r.Proviso()}
+	if e := r.Established; e != nil && e.Verdict != judge.Pass && !strings.Contains(r.Reason, e.Reason) {
+		remarks = append(remarks, "Without the provisional rules: "+e.Reason)
+	}
+	for _, other := range r.OtherFailures {
+		remarks = append(remarks, fmt.Sprintf("Another round was %s: %s", signed(other.Verdict, other.Signature), other.Reason))
+	}
+	return slices.DeleteFunc(append(remarks, r.Doubt()), func(remark string) bool { return remark == "" })
+}
+
 // Details says on several lines all that is known about a result.
 func (r Result) Details() string {
 	text := fmt.Sprintf("%s: %s\nRule (%s): %s\n", r.Verdict, r.Reason, r.Basis, r.Rule)
+	if r.Signature != "" {
+		text += "Signature: " + r.Signature + "\n"
+	}
 	if len(r.Findings) > 1 {
 		for _, finding := range r.Findings {
 			text += fmt.Sprintf("At %s, %s: %s\n", finding.At, finding.Rule, finding.Message)
@@ -116,8 +194,8 @@ func (r Result) Details() string {
 	if r.KnownGap != nil {
 		text += fmt.Sprintf("Known gap: %s %s\n", r.KnownGap.Reason, r.KnownGap.Link)
 	}
-	if doubt := r.Doubt(); doubt != "" {
-		text += doubt + "\n"
+	for _, remark := range r.Remarks() {
+		text += remark + "\n"
 	}
 	if r.Artifacts != "" {
 		text += "Artifacts: " + r.Artifacts + "\n"

@@ -3,6 +3,7 @@ package target
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,20 +21,30 @@ type KnownGap struct {
 	Mode scenario.Mode `json:"mode,omitempty"`
 	// Verdict is stuck or unsafe.
 	Verdict judge.Verdict `json:"verdict"`
-	Reason  string        `json:"reason,omitempty"`
-	Link    string        `json:"link,omitempty"`
+	// Signature limits the gap to one kind of failure, as a report spells it. Without it, the gap covers any failure with its verdict.
+	Signature string `json:"signature,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Link      string `json:"link,omitempty"`
 	// Intermittent says that the failure is a race in the controller, so that a pass does not show it to be fixed.
 	Intermittent bool `json:"intermittent,omitempty"`
 	// Kubernetes limits the gap to a range of versions, such as ">=1.35 <1.37".
 	Kubernetes string `json:"kubernetes,omitempty"`
 }
 
-// Gap returns the first known gap that applies to a case on the given version of Kubernetes, or nil.
-func (t *Target) Gap(scenarioName string, mode scenario.Mode, kubernetes string) *KnownGap {
+// Gaps returns the known gaps that apply to a case on the given version of Kubernetes.
+func (t *Target) Gaps(scenarioName string, mode scenario.Mode, kubernetes string) (gaps []KnownGap) {
 	for _, gap := range t.KnownGaps {
 		if gap.Scenario == scenarioName && (gap.Mode == "" || gap.Mode == mode) && gap.covers(kubernetes) {
-			return &gap
+			gaps = append(gaps, gap)
 		}
+	}
+	return gaps
+}
+
+// Gap returns the first of Gaps, or nil.
+func (t *Target) Gap(scenarioName string, mode scenario.Mode, kubernetes string) *KnownGap {
+	if gaps := t.Gaps(scenarioName, mode, kubernetes); len(gaps) > 0 {
+		return &gaps[0]
 	}
 	return nil
 }
@@ -57,6 +68,8 @@ func (l Loader) checkSpelling(name string) error {
 	return suggest.Check("scenario", name, l.Scenarios)
 }
 
+var signatureForm = regexp.MustCompile(`^[a-z-]+/[a-z-]+/[a-z-]+(\+[a-z-]+/[a-z-]+/[a-z-]+)*$`)
+
 // validate returns the first fault and the key that has it.
 func (g KnownGap) validate(modes []scenario.Mode, checkSpelling func(string) error) (string, error) {
 	if g.Scenario == "" {
@@ -72,6 +85,9 @@ func (g KnownGap) validate(modes []scenario.Mode, checkSpelling func(string) err
 	}
 	if err := suggest.Check("verdict", g.Verdict, []judge.Verdict{judge.Stuck, judge.Unsafe}); err != nil {
 		return "verdict", err
+	}
+	if g.Signature != "" && !signatureForm.MatchString(g.Signature) {
+		return "signature", errors.New("a signature is RULE/POD-STATE/CHANGE in lower case, such as converged/broken/rollback, or several joined by +; copy it from the report")
 	}
 	if g.Reason == "" && g.Link == "" {
 		return "", errors.New("a known gap needs a reason or a link")

@@ -31,7 +31,7 @@ func gapWriter(file string, cases []plan.Case) (func(*report.Report, *console.Co
 		if whole.Interrupted {
 			return nil
 		}
-		gaps := ratchet.Gaps(t, whole)
+		gaps := ratchet.Gaps(cases, whole)
 		var content []byte
 		var err error
 		if inPlace {

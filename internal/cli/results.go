@@ -88,7 +88,7 @@ func diffCommand() *cobra.Command {
 			out := console.New(cmd.OutOrStdout())
 			changes, regressions := report.Diff(before, after), 0
 			for _, change := range changes {
-				line := fmt.Sprintf("%s: %s -> %s", change.Name, cmp.Or(change.Before, "absent"), cmp.Or(change.After, "absent"))
+				line := change.String()
 				if change.Regression() {
 					regressions++
 					reason, _, _ := strings.Cut(change.Reason, "\n")

@@ -17,31 +17,25 @@ type cell struct {
 	verdict judge.Verdict
 }
 
-// Summary prints the matrix, what needs attention, and the totals.
+// Summary prints the root causes, the matrix, what needs attention, and the totals.
 func (c *Console) Summary(r *report.Report) {
 	var out strings.Builder
+	causes(&out, r)
 	if len(r.Results) > 0 {
 		out.WriteString("\n")
 		c.table(&out, append(header(r), body(r)...))
-		out.WriteString("\nA cell has the worst verdict, and names its modes if the others did better. * known gap, - unsupported.\n")
+		out.WriteString("\nA cell has the worst verdict, and names its modes if the others did better. * known gap, ? provisional, - unsupported.\n")
 	}
-	for _, result := range r.Results {
-		if result.Objection(r.Strict) != "" {
-			fmt.Fprintf(&out, "\n%s %s\n    %s\n", c.paint(result.Verdict, result.Label()), indent(result.Name()), indent(result.Complaint(r.Strict)))
+	c.objections(&out, r)
+	c.unjudged(&out, r)
+	for i, result := range r.Doubted() {
+		if i == 0 {
+			out.WriteString("\nThese ended otherwise when run again with less beside. The second verdict counts, and the report has both.\n")
 		}
+		fmt.Fprintf(&out, "    %s: %s, then %s\n", indent(result.Name()), indent(string(result.SetAside.Verdict)), result.Verdict)
 	}
-	allUnsupported := r.AllUnsupported()
-	for _, group := range report.Groups(r.Select(func(result report.Result) bool {
-		return result.Verdict == judge.Error || allUnsupported
-	})) {
-		name := group[0].Name()
-		if len(group) > 1 {
-			name += fmt.Sprintf(" and %d more", len(group)-1)
-		}
-		fmt.Fprintf(&out, "\n%s %s\n    %s\n", c.paint(group[0].Verdict, string(group[0].Verdict)), indent(name), indent(group[0].Reason))
-	}
-	if doubted := r.Doubted(); len(doubted) > 0 {
-		fmt.Fprintf(&out, "\n%s failed beside many others, and not when run again with less beside. The report lists both attempts.\n", plural.Of(len(doubted), "case"))
+	if adoption := r.Adoption(); adoption != "" {
+		fmt.Fprintf(&out, "\n%s\n", adoption)
 	}
 	if r.Interrupted {
 		out.WriteString("\nInterrupted. These are only the cases that finished.")
@@ -52,6 +46,62 @@ func (c *Console) Summary(r *report.Report) {
 	defer c.mu.Unlock()
 	c.status = ""
 	c.print(out.String())
+}
+
+func causes(out *strings.Builder, r *report.Report) {
+	for i, cause := range r.Causes {
+		if i == 0 {
+			out.WriteString("\nRoot causes\n")
+		}
+		fmt.Fprintf(out, "\n%d. %s\n", i+1, cause.Title())
+		for _, line := range append([]string{cause.Explanation(), cause.Link, strings.Join(cause.Signatures, ", ")}, cause.Places()...) {
+			if line != "" {
+				fmt.Fprintf(out, "    %s\n", indent(line))
+			}
+		}
+	}
+}
+
+// objections explains each case that fails the run. Known gaps are among the causes already.
+func (c *Console) objections(out *strings.Builder, r *report.Report) {
+	known := 0
+	for _, result := range r.Results {
+		switch counted, _ := result.Counted(r.Strict); {
+		case result.Objection(r.Strict) == "":
+		case counted.Objection(false) == "":
+			known++
+		default:
+			lines := append([]string{result.Complaint(r.Strict)}, result.Remarks()...)
+			fmt.Fprintf(out, "\n%s %s\n    %s\n", c.paint(result.Verdict, result.Label()), indent(result.Name()), indent(strings.Join(lines, "\n")))
+		}
+	}
+	if known > 0 {
+		fmt.Fprintf(out, "\nUnder --strict, the run fails on %s with a known gap.\n", plural.Of(known, "case"))
+	}
+}
+
+// unjudged gives each reason for an error once, and each reason for unsupported if there is nothing else.
+func (c *Console) unjudged(out *strings.Builder, r *report.Report) {
+	allUnsupported := r.AllUnsupported()
+	var results []report.Result
+	for _, result := range r.Results {
+		if counted, _ := result.Counted(r.Strict); result.Established != nil {
+			result = counted
+		}
+		if result.Verdict == judge.Error || allUnsupported && result.Verdict == judge.Unsupported {
+			results = append(results, result)
+		}
+	}
+	for _, group := range report.Groups(results) {
+		name, label := group[0].Name(), string(group[0].Verdict)
+		if len(group) > 1 {
+			name += fmt.Sprintf(" and %d more", len(group)-1)
+		}
+		if !slices.ContainsFunc(group, func(result report.Result) bool { return !result.Provisional }) {
+			label += "?"
+		}
+		fmt.Fprintf(out, "\n%s %s\n    %s\n", c.paint(group[0].Verdict, label), indent(name), indent(group[0].Reason))
+	}
 }
 
 // header folds each target's name at its dashes, to keep the columns narrow.

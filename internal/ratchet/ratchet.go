@@ -13,43 +13,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rollcall/rollcall/framework/judge"
-	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/yamlfile"
 )
-
-// Gaps returns the target's gaps as the run found them. A gap that the run did not contradict stays as it is.
-func Gaps(t *target.Target, run *report.Report) (gaps []target.KnownGap) {
-	surprises := run.Select(func(r report.Result) bool {
-		return (r.Verdict == judge.Pass || r.Verdict.Failed()) && r.Verdict != r.Expected
-	})
-	for _, gap := range t.KnownGaps {
-		modes := slices.DeleteFunc(t.ModeNames(), func(mode scenario.Mode) bool { return gap.Mode != "" && gap.Mode != mode })
-		standing := slices.DeleteFunc(slices.Clone(modes), func(mode scenario.Mode) bool {
-			return slices.ContainsFunc(surprises, func(r report.Result) bool {
-				applied := t.Gap(r.Scenario, r.Mode, run.Targets[0].Kubernetes)
-				return r.Mode == mode && applied != nil && *applied == gap
-			})
-		})
-		if len(standing) == len(modes) && len(modes) > 0 {
-			gaps = append(gaps, gap)
-			continue
-		}
-		for _, mode := range standing {
-			narrowed := gap
-			narrowed.Mode = mode
-			gaps = append(gaps, narrowed)
-		}
-	}
-	for _, r := range surprises {
-		if r.Verdict.Failed() {
-			gaps = append(gaps, target.KnownGap{Scenario: r.Scenario, Mode: r.Mode, Verdict: r.Verdict, Reason: r.Reason, Intermittent: slices.Contains(r.Verdicts, judge.Pass)})
-		}
-	}
-	return gaps
-}
 
 // Extend returns a new target file, to be saved at path, that is t with these gaps.
 func Extend(t *target.Target, path string, gaps []target.KnownGap) ([]byte, error) {
@@ -64,6 +31,10 @@ func Extend(t *target.Target, path string, gaps []target.KnownGap) ([]byte, erro
 		parent = "./" + relative
 	}
 	head := fmt.Sprintf("apiVersion: %s\nkind: Target\nname: %s\nextends: %s\n", scenario.APIVersion, quote(t.Name), quote(parent))
+	if t.Catalogue != 0 {
+		// A target does not inherit its edition.
+		head += fmt.Sprintf("catalogue: %d\n", t.Catalogue)
+	}
 	return []byte(head + render(gaps, "")), nil
 }
 
@@ -136,7 +107,7 @@ func render(gaps []target.KnownGap, indent string) string {
 	for _, gap := range gaps {
 		lead := "  - "
 		for _, field := range [][2]string{
-			{"scenario", gap.Scenario}, {"mode", string(gap.Mode)}, {"verdict", string(gap.Verdict)},
+			{"scenario", gap.Scenario}, {"mode", string(gap.Mode)}, {"verdict", string(gap.Verdict)}, {"signature", gap.Signature},
 			{"kubernetes", gap.Kubernetes}, {"link", gap.Link}, {"reason", gap.Reason},
 		} {
 			if field[1] != "" {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -39,11 +40,11 @@ func (f *Flags) Bind(set *pflag.FlagSet) {
 	set.Var((*list)(&o.WorkloadImages), "workload-image", "a busybox `image` for the test pods; repeat it for more")
 	set.StringVar(&o.StorageClass, "storage-class", "", "the storage `class` of claims (default: the cluster's default)")
 
-	set.DurationVar(&o.Deadline, "deadline", engine.DefaultDeadline, "the controller's time for each expectation")
+	set.Var((*span)(&o.Deadline), "deadline", fmt.Sprintf("the controller's time for each expectation (default: the target's own, or else %s)", engine.DefaultDeadline))
 	set.DurationVar(&o.Patience, "patience", 0, "the cluster's time for each expectation (default: 2m on local, 5m elsewhere)")
 	set.IntVar(&o.Parallel, "parallel", 0, "run at most `N` cases at once (default: what the machine can carry)")
 	set.IntVar(&o.Repeat, "repeat", 1, "run every case `N` times, and fail if a verdict varies")
-	set.BoolVar(&o.Strict, "strict", false, "fail on known gaps too")
+	set.BoolVar(&o.Strict, "strict", false, "fail on known gaps, and on what is provisional, too")
 	set.BoolVar(&o.Keep, "keep", false, "leave the clusters up, and say how to get in")
 	f.BindLocal(set)
 }
@@ -61,8 +62,8 @@ func (f *Flags) BindLocal(set *pflag.FlagSet) {
 // Run checks the flags and returns the run that they ask for.
 func (f *Flags) Run(progress engine.Progress) (*engine.Run, error) {
 	// To the engine a zero means the default, which is not what someone who typed one meant.
-	if f.Options.Deadline == 0 || f.Options.Repeat == 0 || f.Options.Out == "" {
-		return nil, errors.New("--deadline and --repeat cannot be 0, nor --out empty")
+	if f.Options.Repeat == 0 || f.Options.Out == "" {
+		return nil, errors.New("--repeat cannot be 0, nor --out empty")
 	}
 	cases, err := f.Selection.Cases()
 	if err != nil {
@@ -90,6 +91,26 @@ func (l *list) Set(text string) error {
 		*l = append(*l, value)
 	}
 	return nil
+}
+
+// span is a duration that stays zero unless it is given.
+type span time.Duration
+
+func (*span) Type() string { return "duration" }
+
+func (s *span) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return time.Duration(*s).String()
+}
+
+func (s *span) Set(text string) error {
+	given, err := time.ParseDuration(text)
+	if *s = span(given); err == nil && given == 0 {
+		return errors.New("it cannot be 0")
+	}
+	return err
 }
 
 type gates map[string]bool

@@ -18,6 +18,7 @@ function filter() {
 function openChosen() {
   const chosen = cases.find((one) => "#" + one.id === location.hash);
   if (chosen) {
+    chosen.hidden = false;
     chosen.open = true;
     chosen.scrollIntoView();
   }
