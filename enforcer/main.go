@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -84,7 +85,17 @@ func (o options) config() (*rest.Config, error) {
 		}
 		return config, nil
 	}
-	return clientcmd.BuildConfigFromFlags("", o.kubeconfig)
+	// The rules are loaded here because clientcmd's own loader takes the pod's cluster when the files name none.
+	rules := clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(o.kubeconfig)}
+	merged, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*merged, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("the kubeconfig %s is missing, or names no cluster", o.kubeconfig)
+	}
+	return config, err
 }
 
 func (o options) run(ctx context.Context) error {
@@ -98,7 +109,7 @@ func (o options) run(ctx context.Context) error {
 		return err
 	}
 	caching := cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultTransform: trim,
 		ByObject:         map[client.Object]cache.ByObject{&corev1.Pod{}: {Label: ofStatefulSets}},
 	}
 	if o.namespace != "" {
@@ -118,6 +129,7 @@ func (o options) run(ctx context.Context) error {
 	}
 	err = errors.Join(
 		metrics.Registry.Register(deletions),
+		metrics.Registry.Register(blocked),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("ping", healthz.Ping),
 		ctrl.NewControllerManagedBy(manager).For(&appsv1.StatefulSet{}).Owns(&corev1.Pod{}).

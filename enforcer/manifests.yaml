@@ -13,7 +13,9 @@ kind: ClusterRole
 metadata: {name: rollcall-enforcer}
 rules:
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get]} # when the template changed
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [list]} # whether a container has started
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

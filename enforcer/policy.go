@@ -6,13 +6,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // The annotations by which a StatefulSet opts in.
@@ -26,9 +23,9 @@ type Policy string
 
 // The policies.
 const (
-	// NeverStarted allows only a Pending pod none of whose containers has ever run.
+	// NeverStarted allows only a pod that something has kept from starting any container.
 	NeverStarted Policy = "never-started"
-	// Enforced also allows a pod that has started and has stayed unready.
+	// Enforced also allows a pod that has stayed unready, or kept crashing, since the template changed.
 	Enforced Policy = "enforced"
 )
 
@@ -55,152 +52,165 @@ func settingsOf(set *appsv1.StatefulSet, unreadyFor time.Duration) (settings, er
 	return s, nil
 }
 
+// witness tells what the set and its pods do not show. Some answers cost a request, so decide asks only when it must.
+type witness interface {
+	// eventReasons returns the reason of each Event about the pod.
+	eventReasons(pod *corev1.Pod) (reasons []string, known bool)
+	// changedAt is when the wanted revision last became the wanted one.
+	changedAt() (at time.Time, known bool)
+	// crashingSince is when the pod's present crash loop began, or zero.
+	crashingSince(pod *corev1.Pod) time.Time
+}
+
+// askAgain is how soon to go back to a witness that had no answer. Nothing that it reads is watched.
+const askAgain = 5 * time.Second
+
+// hold is why an unready pod is left in a rollout's way. It is a label of the metric.
+type hold string
+
+const (
+	holdWaiting         hold = "waiting"
+	holdPolicy          hold = "policy"
+	holdWantedRevision  hold = "wanted-revision"
+	holdPartition       hold = "partition"
+	holdNoRollingUpdate hold = "no-rolling-update"
+	holdNodeUnreachable hold = "node-unreachable"
+	holdCameBack        hold = "came-back"
+	holdDryRun          hold = "dry-run"
+)
+
 // decision is what to do about a set: delete one pod, look again later, or neither.
 type decision struct {
 	pod   *corev1.Pod
 	why   string
 	again time.Duration
+	// held is the pod that blocks the rollout and is not to be deleted, for the reason in hold.
+	held *corev1.Pod
+	hold hold
 }
 
-// decide is the whole of the enforcer's judgement. It has no client and no clock.
-func decide(set *appsv1.StatefulSet, all []corev1.Pod, s settings, now time.Time) decision {
+// rollout is a set at one moment. Its methods are the whole of the enforcer's judgement, and have no client and no clock.
+type rollout struct {
+	set      *appsv1.StatefulSet
+	settings settings
+	witness  witness
+	now      time.Time
+}
+
+func (o rollout) decide(pods []corev1.Pod) decision {
+	set := o.set
 	rolling := set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
 	if !rolling || set.DeletionTimestamp != nil || set.Status.ObservedGeneration != set.Generation || set.Status.UpdateRevision == "" {
 		return decision{}
 	}
-	replicas := replicasOf(set, all)
-	// One at a time: the last deletion must have played out, and have helped.
-	if slices.ContainsFunc(replicas, func(r replica) bool { return r.DeletionTimestamp != nil }) {
+	replicas := replicasOf(set, pods)
+	if !slices.ContainsFunc(replicas, func(r replica) bool { return r.outdated(set) }) {
 		return decision{}
 	}
-	ordered := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	wanted := slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return r.index >= replicaCount(set) })
-	unproven := slices.ContainsFunc(wanted, func(r replica) bool { return !r.outdated(set) && r.availableIn(set, now) != 0 })
-	if unproven || !ordered && len(wanted) < replicaCount(set) {
-		return decision{again: soonest(wanted, set, now)}
+	// One at a time: the last deletion must have played out, and have helped.
+	if i := slices.IndexFunc(replicas, func(r replica) bool { return r.DeletionTimestamp != nil }); i >= 0 {
+		if replicas[i].wouldComeBack(set) {
+			// In a Parallel set, the stock controller deletes and recreates such a pod without end.
+			return decision{held: replicas[i].Pod, hold: holdNoRollingUpdate}
+		}
+		return decision{held: replicas[i].Pod, hold: holdWaiting}
 	}
-	if !ordered {
-		slices.Reverse(replicas)
+	if i := slices.IndexFunc(wanted, func(r replica) bool { return !r.outdated(set) && r.availableIn(set, o.now) != 0 }); i >= 0 {
+		return decision{held: wanted[i].Pod, hold: holdWantedRevision, again: max(wanted[i].availableIn(set, o.now), 0)}
 	}
-	var again time.Duration
-	for position, r := range replicas {
-		wait := r.availableIn(set, now)
-		if ordered && r.index != position && position < replicaCount(set) {
+	if set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement {
+		return o.decideParallel(wanted)
+	}
+	return o.decideOrdered(wanted, replicas[len(wanted):])
+}
+
+// decideOrdered looks only at the pod that the stock controller is waiting for. One above it would not be recreated.
+func (o rollout) decideOrdered(wanted, surplus []replica) decision {
+	for position, r := range wanted {
+		if r.index != position {
 			// The stock controller has a lower pod to create first.
 			return decision{}
 		}
-		if wait == 0 {
-			continue
+		if r.availableIn(o.set, o.now) != 0 {
+			return o.judge(r)
 		}
-		d := r.judge(set, s, now)
-		if wait > 0 {
-			d = decision{again: wait}
-		}
-		// An ordered set is blocked by its lowest unavailable pod. One above it would not be recreated.
-		if ordered || d.pod != nil {
-			return d
-		}
-		again = cmp.Or(min(again, d.again), again, d.again)
 	}
-	return decision{again: again}
+	if len(wanted) < replicaCount(o.set) || len(surplus) == 0 {
+		return decision{}
+	}
+	// A set scales down from its highest pod.
+	return o.judge(surplus[len(surplus)-1])
 }
 
-// replica is a pod of the set, and its ordinal less the start ordinal.
-type replica struct {
-	*corev1.Pod
-	index int
+// decideParallel takes the highest pod that may go. The stock controller removes surplus pods by itself.
+func (o rollout) decideParallel(wanted []replica) (all decision) {
+	if len(wanted) < replicaCount(o.set) {
+		return decision{}
+	}
+	for _, r := range slices.Backward(wanted) {
+		d := o.judge(r)
+		if d.pod != nil {
+			return d
+		}
+		all.again = cmp.Or(min(all.again, d.again), all.again, d.again)
+		if all.held == nil {
+			all.held, all.hold = d.held, d.hold
+		}
+	}
+	return all
+}
+
+// judge decides about one pod.
+func (o rollout) judge(r replica) decision {
+	leave := func(why hold, again time.Duration) decision { return decision{held: r.Pod, hold: why, again: again} }
+	switch wait := r.availableIn(o.set, o.now); {
+	case wait >= 0:
+		return decision{again: wait}
+	case !r.outdated(o.set):
+		return leave(holdWantedRevision, 0)
+	case r.belowPartition(o.set):
+		return leave(holdPartition, 0)
+	case r.wouldComeBack(o.set):
+		return leave(holdNoRollingUpdate, 0)
+	case r.cutOff():
+		return leave(holdNodeUnreachable, 0)
+	}
+	obstacle, open := r.obstacle(o.witness)
+	if obstacle != "" {
+		return decision{pod: r.Pod, why: fmt.Sprintf("it is outdated and has never started (%s)", obstacle)}
+	}
+	var again time.Duration
+	if open {
+		again = askAgain
+	}
+	if o.settings.policy != Enforced {
+		return leave(holdPolicy, again)
+	}
+	since, state := r.condition(corev1.PodReady).LastTransitionTime.Time, "unready"
+	// A pod that is Ready for a moment at each start is never unready for longer than the kubelet's back-off.
+	if began := o.witness.crashingSince(r.Pod); !began.IsZero() && began.Before(since) {
+		since, state = began, "crashing"
+	}
+	if left := o.left(since); left > 0 {
+		return leave(holdWaiting, min(left, cmp.Or(again, left)))
+	}
+	return decision{pod: r.Pod, why: fmt.Sprintf("it is outdated and has been %s for %s", state, o.settings.unreadyFor)}
+}
+
+// left is how much longer to wait for a pod that has been down since then. Time before
+// the template changed does not count, or any edit would cut short a long recovery.
+func (o rollout) left(since time.Time) time.Duration {
+	// Stamps are cut to whole seconds, so each may be a second later than it shows.
+	after := func(stamp time.Time) time.Duration { return stamp.Add(o.settings.unreadyFor + time.Second).Sub(o.now) }
+	if left := after(since); left > 0 {
+		return left
+	}
+	changed, known := o.witness.changedAt()
+	if !known {
+		return askAgain
+	}
+	return after(changed)
 }
 
 func replicaCount(set *appsv1.StatefulSet) int { return int(*cmp.Or(set.Spec.Replicas, new(int32(1)))) }
-
-// replicasOf returns the pods that the set controls, lowest first.
-func replicasOf(set *appsv1.StatefulSet, pods []corev1.Pod) (replicas []replica) {
-	start := 0
-	if set.Spec.Ordinals != nil {
-		start = int(set.Spec.Ordinals.Start)
-	}
-	for i := range pods {
-		ordinal, err := strconv.Atoi(strings.TrimPrefix(pods[i].Name, set.Name+"-"))
-		if err == nil && ordinal >= start && metav1.IsControlledBy(&pods[i], set) {
-			replicas = append(replicas, replica{&pods[i], ordinal - start})
-		}
-	}
-	slices.SortFunc(replicas, func(a, b replica) int { return a.index - b.index })
-	return replicas
-}
-
-func soonest(replicas []replica, set *appsv1.StatefulSet, now time.Time) (wait time.Duration) {
-	for _, r := range replicas {
-		if next := r.availableIn(set, now); next > 0 && (wait == 0 || next < wait) {
-			wait = next
-		}
-	}
-	return wait
-}
-
-func (r replica) revision() string { return r.Labels[appsv1.ControllerRevisionHashLabelKey] }
-
-func (r replica) outdated(set *appsv1.StatefulSet) bool {
-	return r.revision() != "" && r.revision() != set.Status.UpdateRevision
-}
-
-func (r replica) ready() corev1.PodCondition {
-	for _, condition := range r.Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			return condition
-		}
-	}
-	return corev1.PodCondition{LastTransitionTime: r.CreationTimestamp}
-}
-
-// availableIn is 0 for an available pod, positive while minReadySeconds runs, and negative for an unready one.
-func (r replica) availableIn(set *appsv1.StatefulSet, now time.Time) time.Duration {
-	if r.ready().Status != corev1.ConditionTrue {
-		return -1
-	}
-	if set.Spec.MinReadySeconds == 0 {
-		return 0
-	}
-	return max(r.ready().LastTransitionTime.Add(time.Duration(set.Spec.MinReadySeconds)*time.Second).Sub(now), 0)
-}
-
-// judge decides about one unready pod.
-func (r replica) judge(set *appsv1.StatefulSet, s settings, now time.Time) decision {
-	if !r.outdated(set) || r.protected(set) {
-		return decision{}
-	}
-	if r.neverStarted() {
-		return decision{pod: r.Pod, why: "it is outdated and has never started"}
-	}
-	if s.policy != Enforced {
-		return decision{}
-	}
-	// The stamp is cut to whole seconds, so the pod may have been unready for a second less than it shows.
-	if left := r.ready().LastTransitionTime.Add(s.unreadyFor + time.Second).Sub(now); left > 0 {
-		return decision{again: left}
-	}
-	return decision{pod: r.Pod, why: fmt.Sprintf("it is outdated and has been unready for %s", s.unreadyFor)}
-}
-
-// protected reports whether the pod is below the partition, or would come back as it is.
-func (r replica) protected(set *appsv1.StatefulSet) bool {
-	if update := set.Spec.UpdateStrategy.RollingUpdate; update != nil {
-		return update.Partition != nil && r.index < int(*update.Partition)
-	}
-	// Without rollingUpdate, the stock controller gives the current revision to as many
-	// of the lowest ordinals as it counts pods on it. A pod that it has deleted is not counted.
-	current := int(set.Status.CurrentReplicas)
-	if r.revision() == set.Status.CurrentRevision {
-		current--
-	}
-	return r.index < current && r.revision() == set.Status.CurrentRevision
-}
-
-func (r replica) neverStarted() bool {
-	hasRun := func(status corev1.ContainerStatus) bool {
-		return status.State.Running != nil || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil ||
-			status.RestartCount > 0 || status.ContainerID != ""
-	}
-	return r.Status.Phase == corev1.PodPending &&
-		!slices.ContainsFunc(slices.Concat(r.Status.InitContainerStatuses, r.Status.ContainerStatuses), hasRun)
-}

@@ -14,6 +14,42 @@ import (
 
 var now = time.Unix(10_000, 0)
 
+func newSet() *appsv1.StatefulSet {
+	return &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "set"},
+		Spec: appsv1.StatefulSetSpec{Replicas: new(int32(3)), UpdateStrategy: appsv1.StatefulSetUpdateStrategy{
+			Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{},
+		}},
+		Status: appsv1.StatefulSetStatus{CurrentRevision: "old", UpdateRevision: "new"},
+	}
+}
+
+// told is a witness with fixed answers. Unless it says otherwise, the template changed long ago.
+type told struct {
+	events  []string
+	changed time.Time
+	refused bool
+	crashLoops
+}
+
+func (w told) eventReasons(*corev1.Pod) ([]string, bool) { return w.events, !w.refused }
+func (w told) changedAt() (time.Time, bool)              { return w.changed, !w.refused }
+
+// decide also holds the cache to keeping all that the decision rests on.
+func decide(t *testing.T, o rollout, pods []corev1.Pod) decision {
+	t.Helper()
+	g, whole := NewWithT(t), o.decide(pods)
+	cached := (&corev1.PodList{Items: pods}).DeepCopy().Items
+	for i := range cached {
+		g.Expect(trim(&cached[i])).To(BeIdenticalTo(&cached[i]))
+	}
+	o.set = o.set.DeepCopy()
+	g.Expect(trim(o.set)).To(BeIdenticalTo(o.set))
+	trimmed := o.decide(cached)
+	g.Expect([]any{trimmed.why, trimmed.hold, trimmed.again}).To(Equal([]any{whole.why, whole.hold, whole.again}), "from the cache")
+	return whole
+}
+
 // podsOf reads one "revision:state" for each ordinal. The wanted revision is "new", and the current one "old".
 func podsOf(set *appsv1.StatefulSet, description string) (pods []corev1.Pod) {
 	for ordinal, word := range strings.Fields(description) {
@@ -21,7 +57,7 @@ func podsOf(set *appsv1.StatefulSet, description string) (pods []corev1.Pod) {
 		pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 			Name: fmt.Sprint("web-", ordinal), Labels: map[string]string{appsv1.ControllerRevisionHashLabelKey: revision},
 			OwnerReferences: []metav1.OwnerReference{{UID: set.UID, Controller: new(true)}},
-		}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}
+		}, Spec: corev1.PodSpec{NodeName: "node"}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}
 		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(now.Add(-time.Hour))}
 		switch state {
 		case "missing":
@@ -33,13 +69,18 @@ func podsOf(set *appsv1.StatefulSet, description string) (pods []corev1.Pod) {
 		case "terminating":
 			pod.DeletionTimestamp = new(metav1.NewTime(now))
 		case "stranger":
-			pod.OwnerReferences, pod.Status.Phase = nil, corev1.PodPending
+			pod.OwnerReferences, pod.Spec.NodeName, pod.Status.Phase = nil, "", corev1.PodPending
 		case "init-ran":
 			pod.Status.Phase, pod.Status.InitContainerStatuses = corev1.PodPending, []corev1.ContainerStatus{{RestartCount: 1}}
 		case "pending":
-			pod.Status.Phase = corev1.PodPending
+			pod.Spec.NodeName, pod.Status.Phase = "", corev1.PodPending
+		case "gated":
+			pod.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "gate"}}
+			fallthrough
+		case "cut-off":
+			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.ContainersReady, Status: corev1.ConditionTrue}}
 		}
-		pod.Status.Conditions = []corev1.PodCondition{ready}
+		pod.Status.Conditions = append(pod.Status.Conditions, ready)
 		pods = append(pods, pod)
 	}
 	return pods
@@ -47,6 +88,7 @@ func podsOf(set *appsv1.StatefulSet, description string) (pods []corev1.Pod) {
 
 func TestWhichPodIsDeleted(t *testing.T) {
 	parallel := func(set *appsv1.StatefulSet) { set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement }
+	scaleToOne := func(set *appsv1.StatefulSet) { set.Spec.Replicas = new(int32(1)) }
 	for _, test := range []struct {
 		name, pods             string
 		edit                   func(*appsv1.StatefulSet)
@@ -76,27 +118,113 @@ func TestWhichPodIsDeleted(t *testing.T) {
 		{"not one that would come back on the old revision", "old:pending old:ready old:ready", func(set *appsv1.StatefulSet) {
 			set.Spec.UpdateStrategy.RollingUpdate, set.Status.CurrentReplicas = nil, 3
 		}, "", ""},
+		{"not one whose node has gone silent", "old:ready old:ready old:cut-off", nil, "", ""},
+		{"but one that a readiness gate holds", "old:ready old:ready bad:gated", nil, "", "web-2"},
+		{"the highest when scaling down", "old:ready bad:pending bad:pending", scaleToOne, "web-2", "web-2"},
+		{"so none below a surplus pod that is Ready", "old:ready bad:pending old:ready", scaleToOne, "", ""},
+		{"and no surplus one before those that stay are up", "old:just-failed bad:pending bad:pending", scaleToOne, "", ""},
 		{"none before the status has caught up", "bad:pending", func(set *appsv1.StatefulSet) { set.Generation++ }, "", ""},
 		{"none under OnDelete", "bad:pending", func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType }, "", ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			set := &appsv1.StatefulSet{
-				ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "set"},
-				Spec: appsv1.StatefulSetSpec{Replicas: new(int32(3)), UpdateStrategy: appsv1.StatefulSetUpdateStrategy{
-					Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{},
-				}},
-				Status: appsv1.StatefulSetStatus{CurrentRevision: "old", UpdateRevision: "new"},
-			}
+			set := newSet()
 			if test.edit != nil {
 				test.edit(set)
 			}
 			for policy, wanted := range map[Policy]string{NeverStarted: test.neverStarted, Enforced: test.enforced} {
 				deleted := ""
-				if d := decide(set, podsOf(set, test.pods), settings{policy, time.Minute}, now); d.pod != nil {
+				if d := decide(t, rollout{set, settings{policy, time.Minute}, told{}, now}, podsOf(set, test.pods)); d.pod != nil {
 					deleted = d.pod.Name
 				}
 				NewWithT(t).Expect(deleted).To(Equal(wanted), "under %s", policy)
 			}
+		})
+	}
+}
+
+func TestWhyARolloutIsBlocked(t *testing.T) {
+	bare := func(set *appsv1.StatefulSet) {
+		set.Spec.UpdateStrategy.RollingUpdate, set.Status.CurrentReplicas = nil, 3
+	}
+	for _, test := range []struct {
+		pods   string
+		policy Policy
+		edit   func(*appsv1.StatefulSet)
+		hold   hold
+	}{
+		{"old:ready old:ready new:ready", Enforced, nil, ""},
+		{"new:ready new:ready new:crashing", Enforced, nil, ""},
+		{"old:ready old:ready new:crashing", Enforced, nil, holdWantedRevision},
+		{"old:ready old:ready bad:crashing", NeverStarted, nil, holdPolicy},
+		{"old:ready old:ready bad:just-failed", Enforced, nil, holdWaiting},
+		{"old:ready old:ready bad:terminating", Enforced, nil, holdWaiting},
+		{"old:cut-off old:ready old:ready", Enforced, nil, holdNodeUnreachable},
+		{"old:crashing old:ready old:ready", Enforced, bare, holdNoRollingUpdate},
+		{"old:terminating old:ready old:ready", Enforced, bare, holdNoRollingUpdate},
+		{"old:ready old:ready old:terminating", Enforced, bare, holdWaiting},
+		{"old:crashing old:ready old:ready", Enforced, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.RollingUpdate.Partition = new(int32(1)) }, holdPartition},
+	} {
+		for _, management := range []appsv1.PodManagementPolicyType{appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement} {
+			set := newSet()
+			if set.Spec.PodManagementPolicy = management; test.edit != nil {
+				test.edit(set)
+			}
+			d := decide(t, rollout{set, settings{test.policy, time.Minute}, told{}, now}, podsOf(set, test.pods))
+			NewWithT(t).Expect(d.hold).To(Equal(test.hold), "%s, %s", test.pods, management)
+		}
+	}
+}
+
+func TestTimeBeforeTheChangeDoesNotCount(t *testing.T) {
+	for name, test := range map[string]struct {
+		witness told
+		again   time.Duration
+	}{
+		"an edit leaves a long recovery its whole time": {told{changed: now}, 301 * time.Second},
+		"and then no more":                    {told{changed: now.Add(-301 * time.Second)}, 0},
+		"an unknown time of change spares it": {told{refused: true}, askAgain},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, set := NewWithT(t), newSet()
+			d := decide(t, rollout{set, settings{Enforced, 5 * time.Minute}, test.witness, now}, podsOf(set, "old:recovering old:ready old:ready"))
+			g.Expect(d.again).To(Equal(test.again))
+			g.Expect(d.pod != nil).To(Equal(test.again == 0))
+		})
+	}
+}
+
+func TestACrashLoopThatFlickersReadyIsCaught(t *testing.T) {
+	for name, test := range map[string]struct {
+		// crashes are in minutes before now. The pod was Ready just before each.
+		crashes    []int
+		running    bool
+		unreadyFor time.Duration
+		deleted    bool
+	}{
+		"at the default":                         {crashes: []int{6, 1}, unreadyFor: 5 * time.Minute, deleted: true},
+		"far above the kubelet's back-off":       {crashes: []int{21, 16, 11, 6, 1}, unreadyFor: 20 * time.Minute, deleted: true},
+		"but not before its time":                {crashes: []int{16, 11, 6, 1}, unreadyFor: 20 * time.Minute},
+		"nor for a loop that it had come out of": {crashes: []int{60, 55, 1}, unreadyFor: 5 * time.Minute},
+		"nor during a start that may succeed":    {crashes: []int{6, 1}, running: true, unreadyFor: 5 * time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set, loops := newSet(), crashLoops{}
+			pods := podsOf(set, "bad:crashing")
+			status := &pods[0].Status
+			for _, minutes := range test.crashes {
+				at := metav1.NewTime(now.Add(-time.Duration(minutes) * time.Minute))
+				status.Conditions[0].LastTransitionTime = at
+				status.ContainerStatuses = []corev1.ContainerStatus{{
+					State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+					LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{FinishedAt: at}},
+				}}
+				loops.observe(pods)
+			}
+			if test.running {
+				status.ContainerStatuses[0].State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+			}
+			d := decide(t, rollout{set, settings{Enforced, test.unreadyFor}, told{crashLoops: loops}, now}, pods)
+			NewWithT(t).Expect(d.pod != nil).To(Equal(test.deleted))
 		})
 	}
 }

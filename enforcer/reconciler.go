@@ -5,12 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,18 +29,9 @@ type Reconciler struct {
 	histories sync.Map
 }
 
-// history is what has been deleted, by name and revision, since the set last changed.
-// It stops a loop that nobody foresaw.
-type history struct {
-	set        types.UID
-	generation int64
-	deleted    map[[2]string]bool
-}
-
-var deletions = prometheus.NewCounterVec(prometheus.CounterOpts{
-	Name: "rollcall_enforcer_deletions_total",
-	Help: "Pods that the enforcer set out to delete, by policy and by result: deleted, dry-run or changed.",
-}, []string{"policy", "result"})
+// addRollingUpdate is the cure for a set whose updateStrategy has a type and nothing else.
+const addRollingUpdate = "Without spec.updateStrategy.rollingUpdate, the StatefulSet controller recreates low ordinals on the old revision. " +
+	"Add `rollingUpdate: {partition: 0}` there, which restarts no pod"
 
 // Reconcile deletes at most one pod.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -50,23 +39,28 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	err := r.Client.Get(ctx, request.NamespacedName, set)
 	if _, optedIn := set.Annotations[PolicyAnnotation]; !optedIn {
 		r.histories.Delete(request.NamespacedName)
+		setBlocked(request.NamespacedName, "")
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	d, _, err := r.consider(ctx, r.Client, set)
-	if err != nil || d.pod == nil {
-		return ctrl.Result{RequeueAfter: d.again}, err
+	d, policy, err := r.consider(ctx, r.Client, set)
+	if err == nil && d.pod != nil {
+		// A cache can be behind, and a deletion cannot be taken back.
+		set = &appsv1.StatefulSet{}
+		if err := r.Live.Get(ctx, request.NamespacedName, set); err != nil {
+			return ctrl.Result{}, client.IgnoreNotFound(err)
+		}
+		d, policy, err = r.consider(ctx, r.Live, set)
 	}
-
-	// A cache can be behind, and a deletion cannot be taken back.
-	set = &appsv1.StatefulSet{}
-	if err := r.Live.Get(ctx, request.NamespacedName, set); err != nil {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+	if err != nil {
+		return ctrl.Result{}, err
 	}
-	d, policy, err := r.consider(ctx, r.Live, set)
-	if err != nil || d.pod == nil {
-		return ctrl.Result{RequeueAfter: d.again}, err
+	if d.pod != nil {
+		d.hold, err = r.delete(ctx, set, policy, d)
+	} else if d.hold == holdNoRollingUpdate {
+		r.warn(set, d.held, "WouldComeBackOutdated", addRollingUpdate)
 	}
-	return ctrl.Result{}, r.delete(ctx, set, policy, d)
+	setBlocked(request.NamespacedName, d.hold)
+	return ctrl.Result{RequeueAfter: d.again}, err
 }
 
 func (r *Reconciler) consider(ctx context.Context, reader client.Reader, set *appsv1.StatefulSet) (decision, Policy, error) {
@@ -83,44 +77,55 @@ func (r *Reconciler) consider(ctx context.Context, reader client.Reader, set *ap
 	if err := reader.List(ctx, pods, client.InNamespace(set.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
 		return decision{}, "", err
 	}
-	return decide(set, pods.Items, s, time.Now()), s.policy, nil
+	past := r.history(set)
+	past.loops.observe(pods.Items)
+	return rollout{set, s, apiWitness{ctx, r.Live, set, past.loops}, time.Now()}.decide(pods.Items), s.policy, nil
 }
 
-func (r *Reconciler) delete(ctx context.Context, set *appsv1.StatefulSet, policy Policy, d decision) error {
-	past, key := r.history(set), [2]string{d.pod.Name, replica{Pod: d.pod}.revision()}
-	if past.deleted[key] {
-		if !r.DryRun {
-			r.Events.Eventf(set, d.pod, corev1.EventTypeWarning, "CameBackOutdated", "Ignore", "Leaving pod %s alone: it came back on the same revision", d.pod.Name)
+// delete returns why the pod is still in the way, if it is.
+func (r *Reconciler) delete(ctx context.Context, set *appsv1.StatefulSet, policy Policy, d decision) (hold, error) {
+	past, key := r.history(set), incarnation{d.pod.Name, replica{Pod: d.pod}.revision()}
+	switch {
+	case past.deleted[key] && r.DryRun:
+		return holdDryRun, nil
+	case past.deleted[key]:
+		why := "It came back on the same revision"
+		if set.Spec.UpdateStrategy.RollingUpdate == nil {
+			why += ". " + addRollingUpdate
 		}
-		return nil
+		r.warn(set, d.pod, "CameBackOutdated", why)
+		return holdCameBack, nil
 	}
-	result, reason, verb := "dry-run", "WouldDeletePod", "Would delete"
+	left, result, reason, verb := holdDryRun, "dry-run", "WouldDeletePod", "Would delete"
 	if !r.DryRun {
-		// Any change to the pod since it was judged, such as its starting, makes this fail.
+		// Any change to the pod since it was judged makes this fail.
 		err := r.Client.Delete(ctx, d.pod, client.Preconditions{UID: &d.pod.UID, ResourceVersion: &d.pod.ResourceVersion})
 		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			deletions.WithLabelValues(string(policy), "changed").Inc()
-			return nil
+			return holdWaiting, nil
 		} else if err != nil {
-			return err
+			return holdWaiting, err
 		}
-		result, reason, verb = "deleted", "DeletedPod", "Deleted"
+		left, result, reason, verb = holdWaiting, "deleted", "DeletedPod", "Deleted"
 	}
 	past.deleted[key] = true
 	deletions.WithLabelValues(string(policy), result).Inc()
 	ctrl.LoggerFrom(ctx).Info(verb+" a pod", "pod", d.pod.Name, "policy", policy, "because", d.why)
 	r.Events.Eventf(set, d.pod, corev1.EventTypeNormal, reason, "Delete", "%s pod %s under the %s policy: %s", verb, d.pod.Name, policy, d.why)
-	return nil
+	return left, nil
+}
+
+// warn says why a pod is left alone, once for each change to the set.
+func (r *Reconciler) warn(set *appsv1.StatefulSet, pod *corev1.Pod, reason, why string) {
+	if past, key := r.history(set), (warning{pod.Name, reason}); !past.warned[key] {
+		past.warned[key] = true
+		r.Events.Eventf(set, pod, corev1.EventTypeWarning, reason, "Ignore", "Leaving pod %s alone. %s.", pod.Name, why)
+	}
 }
 
 func (r *Reconciler) history(set *appsv1.StatefulSet) *history {
-	name := client.ObjectKeyFromObject(set)
-	if stored, found := r.histories.Load(name); found {
-		if past := stored.(*history); past.set == set.UID && past.generation == set.Generation {
-			return past
-		}
-	}
-	fresh := &history{set: set.UID, generation: set.Generation, deleted: map[[2]string]bool{}}
-	r.histories.Store(name, fresh)
-	return fresh
+	stored, _ := r.histories.LoadOrStore(client.ObjectKeyFromObject(set), &history{loops: crashLoops{}})
+	past := stored.(*history)
+	past.follow(set)
+	return past
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/enforcer"
 	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/internal/app"
 	"github.com/rollcall/rollcall/internal/process"
 )
 
@@ -134,12 +135,82 @@ func TestTheEnforcersOwnRoleIsEnough(t *testing.T) {
 	u.Expect(cmd.Start()).To(Succeed())
 	t.Cleanup(func() { _ = cmd.Wait() })
 
-	stuckSet(t, api.Resources().GetControllerRuntimeClient(), "web", map[string]string{enforcer.PolicyAnnotation: string(enforcer.Enforced)})
-	u.Eventually(func() (*corev1.EventList, error) {
-		return cluster.Client().CoreV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "reason=DeletedPod"})
-	}, "60s").Should(HaveField("Items", HaveLen(1)))
-	metrics, err := http.Get("http://" + address + "/metrics")
-	u.Expect(err).NotTo(HaveOccurred())
-	defer metrics.Body.Close()
-	u.Expect(metrics).To(HaveHTTPBody(ContainSubstring(`rollcall_enforcer_deletions_total{policy="enforced",result="deleted"} 1`)))
+	admin := api.Resources().GetControllerRuntimeClient()
+	eventsOf := func(set, reason string) func() ([]corev1.Event, error) {
+		return func() ([]corev1.Event, error) {
+			list, err := cluster.Client().CoreV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason + ",involvedObject.name=" + set})
+			return list.Items, err
+		}
+	}
+	metrics := func() (*http.Response, error) { return http.Get("http://" + address + "/metrics") }
+
+	stuckSet(t, admin, "web", map[string]string{enforcer.PolicyAnnotation: string(enforcer.Enforced)})
+	u.Eventually(eventsOf("web", "DeletedPod"), "60s").Should(HaveLen(1))
+	u.Expect(metrics()).To(HaveHTTPBody(ContainSubstring(`rollcall_enforcer_deletions_total{policy="enforced",result="deleted"} 1`)))
+
+	// Only an Event shows that this pod has not started.
+	unmounted := soundSet(t, admin, "unmounted", 1, enforcer.NeverStarted)
+	amend(t, admin, unmounted, `{"spec":{"template":{"spec":{"volumes":[{"name":"v","secret":{"secretName":"absent"}}],
+		"containers":[{"name":"app","volumeMounts":[{"name":"v","mountPath":"/v"}]}]}}}}`)
+	u.Eventually(eventsOf("unmounted-0", "FailedMount"), "60s").ShouldNot(BeEmpty())
+	amend(t, admin, unmounted, `{"spec":{"template":{"spec":{"volumes":null,"containers":[{"name":"app","volumeMounts":null}]}}}}`)
+	u.Eventually(eventsOf("unmounted", "DeletedPod"), "60s").Should(ConsistOf(HaveField("Message", ContainSubstring("FailedMount"))))
+
+	// The bare strategy form. Its pod is broken by an image that the template does not have.
+	bare := soundSet(t, admin, "bare", 3, enforcer.Enforced)
+	amend(t, admin, bare, `{"spec":{"updateStrategy":{"type":"RollingUpdate","rollingUpdate":null}}}`)
+	lowest := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "bare-0", Namespace: "default"}}
+	amend(t, admin, lowest, `{"spec":{"containers":[{"name":"app","image":"`+app.BadImage+`"}]}}`)
+	u.Eventually(fresh(t, admin, bare), "60s").Should(HaveField("Status.ReadyReplicas", int32(2)))
+	amend(t, admin, bare, `{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"app:2"}]}}}}`)
+	u.Eventually(eventsOf("bare", "WouldComeBackOutdated"), "60s").Should(ConsistOf(HaveField("Message", ContainSubstring("rollingUpdate: {partition: 0}"))))
+	const blocked = `rollcall_enforcer_blocked_rollouts{namespace="default",reason="no-rolling-update",statefulset="bare"} 1`
+	u.Eventually(metrics, "60s").Should(HaveHTTPBody(ContainSubstring(blocked)))
+	amend(t, admin, bare, `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`)
+	u.Eventually(fresh(t, admin, bare), "60s").Should(HaveField("Status.UpdatedReplicas", int32(3)))
+	u.Eventually(metrics, "60s").ShouldNot(HaveHTTPBody(ContainSubstring(`statefulset="bare"`)))
+}
+
+func TestTheEnforcerCountsFromARollback(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	api, err := client.New(startCluster(t).KubernetesRestConfig(), client.Options{})
+	g.Expect(err).NotTo(HaveOccurred())
+	set := soundSet(t, api, "web", 1, enforcer.Enforced)
+	amend(t, api, set, `{"spec":{"template":{"spec":{"readinessGates":[{"conditionType":"rollcall/never"}]}}}}`)
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web-0", Namespace: "default"}}
+	g.Eventually(fresh(t, api, pod), "60s").Should(And(HaveField("Spec.ReadinessGates", HaveLen(1)), HaveField("Status.Phase", corev1.PodRunning)))
+	// By now the pod has been unready, and the first revision has existed, for longer than unready-for.
+	g.Eventually(func() time.Duration { return time.Since(pod.CreationTimestamp.Time) }, "60s").Should(BeNumerically(">", 3*time.Second))
+
+	rolledBack := time.Now()
+	amend(t, api, set, `{"spec":{"template":{"spec":{"readinessGates":null}}}}`)
+	recorder := events.NewFakeRecorder(5)
+	reconciler := &enforcer.Reconciler{Client: api, Live: api, Events: recorder, DryRun: true}
+	g.Eventually(func() (chan string, error) {
+		_, err := reconciler.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(set)})
+		return recorder.Events, err
+	}, "60s", "100ms").Should(Receive(ContainSubstring("WouldDeletePod")))
+	g.Expect(time.Since(rolledBack)).To(BeNumerically(">=", time.Second))
+}
+
+// soundSet makes a set that has opted in, with an unready-for of one second, and waits for its pods.
+func soundSet(t *testing.T, api client.Client, name string, replicas int32, policy enforcer.Policy) *appsv1.StatefulSet {
+	g, labels := NewWithT(t), map[string]string{"app": name}
+	annotations := map[string]string{enforcer.PolicyAnnotation: string(policy), enforcer.UnreadyForAnnotation: "1s"}
+	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default", Annotations: annotations}, Spec: appsv1.StatefulSetSpec{
+		Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1"}}},
+		},
+	}}
+	g.Expect(api.Create(t.Context(), set)).To(Succeed())
+	g.Eventually(fresh(t, api, set), "60s").Should(HaveField("Status.ReadyReplicas", replicas))
+	return set
+}
+
+func amend(t *testing.T, api client.Client, object client.Object, change string) {
+	t.Helper()
+	NewWithT(t).Expect(api.Patch(t.Context(), object, client.RawPatch(types.StrategicMergePatchType, []byte(change)))).To(Succeed())
 }
