@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/enforcer"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/yamlfile"
@@ -47,7 +46,7 @@ func (i *Installation) loadManifests(ctx context.Context) (all []*unstructured.U
 // moduleManifests caches what it reads, since rendering a large kustomization takes seconds.
 func (i *Installation) moduleManifests(ctx context.Context, module, path string) ([]*unstructured.Unstructured, error) {
 	rendered, err := i.cache.Derived(ctx, "manifests-"+module+path, func() ([]byte, error) {
-		root, err := programs.ModuleDir(ctx, module)
+		root, err := i.cache.Module(ctx, module)
 		if err != nil {
 			return nil, err
 		}

@@ -62,6 +62,9 @@ func turn(ctx context.Context, key string) (leave func(), err error) {
 // build compiles in a scratch module, since `go install` refuses a module that has replace directives.
 // Builds take turns: each fills every core, and the first to finish lets its targets start.
 func (c Cache) build(ctx context.Context, b build, dir string) error {
+	if !hasGo() {
+		return fmt.Errorf("there is no go on PATH to build %s with. Only on Linux, and online, can Rollcall use published programs instead", b.label)
+	}
 	leave, err := turn(ctx, "compiler")
 	if err != nil {
 		return err
@@ -116,6 +119,11 @@ func (o *buildOutput) Write(data []byte) (int, error) {
 		}
 	}
 	return len(data), nil
+}
+
+func hasGo() bool {
+	_, err := exec.LookPath("go")
+	return err == nil
 }
 
 // goCommand runs at low priority, so that the targets which are already running come first.

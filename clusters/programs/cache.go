@@ -21,7 +21,9 @@ import (
 // The releases that a run uses unless told otherwise.
 const (
 	DefaultKubernetes = "v1.37.2"
-	etcdModule        = "go.etcd.io/etcd/server/v3@v3.7.4"
+	etcdVersion       = "v3.7.4"
+	etcdModule        = "go.etcd.io/etcd/server/v3@" + etcdVersion
+	etcdReleases      = "https://github.com/etcd-io/etcd/releases/download"
 	releases          = "https://dl.k8s.io/release"
 )
 
@@ -60,14 +62,7 @@ func (c Cache) Say(format string, args ...any) {
 func (c Cache) Kubernetes(ctx context.Context, version, goos string, programs ...string) (string, error) {
 	label := "Kubernetes " + version
 	return c.entry(ctx, "kubernetes-"+version+"-"+strings.Join(programs, "-")+platform(goos), label, func(dir string) error {
-		if !c.IsOffline() && goos == "linux" {
-			err := c.downloadRelease(ctx, version, programs, dir)
-			if err == nil || ctx.Err() != nil {
-				return err
-			}
-			c.Say("Could not use the published %s (%v)", label, err)
-		}
-		return c.build(ctx, kubernetesBuild(version, goos, programs), dir)
+		return c.obtain(ctx, dir, kubernetesBuild(version, goos, programs), func() error { return c.downloadRelease(ctx, version, programs, dir) })
 	})
 }
 
@@ -75,7 +70,8 @@ func (c Cache) Kubernetes(ctx context.Context, version, goos string, programs ..
 func (c Cache) Etcd(ctx context.Context) (string, error) {
 	dir, err := c.entry(ctx, etcdModule+platform(runtime.GOOS), "etcd", func(dir string) error {
 		path, _, _ := strings.Cut(etcdModule, "@")
-		return c.build(ctx, build{label: "etcd", module: etcdModule, goos: runtime.GOOS, packages: []string{path}, output: "etcd"}, dir)
+		b := build{label: "etcd", module: etcdModule, goos: runtime.GOOS, packages: []string{path}, output: "etcd"}
+		return c.obtain(ctx, dir, b, func() error { return c.downloadEtcd(ctx, filepath.Join(dir, b.output)) })
 	})
 	return filepath.Join(dir, "etcd"), err
 }
@@ -85,18 +81,36 @@ func (c Cache) Etcd(ctx context.Context) (string, error) {
 func (c Cache) Controller(ctx context.Context, module, pkg, image, goos string) (string, error) {
 	const output = "controller"
 	dir, err := c.entry(ctx, module+"-"+pkg+"-"+image+platform(goos), module, func(dir string) error {
-		if !c.IsOffline() && goos == "linux" && image != "" {
-			err := c.extractEntrypoint(ctx, image, filepath.Join(dir, output))
-			if err == nil || ctx.Err() != nil {
-				return err
-			}
-			c.Say("Could not use the published %s (%v)", image, err)
-		}
 		path, _, _ := strings.Cut(module, "@")
-		return c.build(ctx, build{label: module, module: module, goos: goos, packages: []string{filepath.Join(path, pkg)}, output: output, quick: true}, dir)
+		b := build{label: module, module: module, goos: goos, packages: []string{filepath.Join(path, pkg)}, output: output, quick: true}
+		if image == "" {
+			return c.build(ctx, b, dir)
+		}
+		return c.obtain(ctx, dir, b, func() error { return c.extractEntrypoint(ctx, image, filepath.Join(dir, output)) })
 	})
 	return filepath.Join(dir, output), err
 }
+
+// obtain fills dir by download if it can, and otherwise by b. Kubernetes' servers and the images are published only for Linux.
+func (c Cache) obtain(ctx context.Context, dir string, b build, download func() error) error {
+	if c.IsOffline() || b.goos != "linux" {
+		return c.build(ctx, b, dir)
+	}
+	err := download()
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if !hasGo() {
+		return fmt.Errorf("downloading %s: %w; with Go on PATH, Rollcall would build it instead", b.label, err)
+	}
+	c.Say("Could not use the published %s (%v)", b.label, err)
+	if err := emptyFolder(dir); err != nil {
+		return err
+	}
+	return c.build(ctx, b, dir)
+}
+
+func emptyFolder(dir string) error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755)) }
 
 // Derived returns the content that derive makes from things that never change, such as a released module.
 func (c Cache) Derived(ctx context.Context, key string, derive func() ([]byte, error)) ([]byte, error) {
@@ -162,7 +176,7 @@ func (c Cache) entry(ctx context.Context, key, label string, fill func(dir strin
 	}
 	partial := dir + ".partial"
 	defer os.RemoveAll(partial)
-	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, 0o755)); err != nil {
+	if err := emptyFolder(partial); err != nil {
 		return "", err
 	}
 	if err := fill(partial); err != nil {

@@ -31,6 +31,9 @@ import (
 func online(t *testing.T, handler http.HandlerFunc) (Cache, *httptest.Server) {
 	t.Setenv("ROLLCALL_OFFLINE", "")
 	t.Setenv("GOPROXY", "off")
+	original := beforeBuilding
+	beforeBuilding.pause = time.Millisecond
+	t.Cleanup(func() { beforeBuilding = original })
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return Cache{Dir: t.TempDir(), Releases: server.URL}, server
