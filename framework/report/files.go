@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,8 +12,8 @@ import (
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/atomicfile"
+	"github.com/rollcall/rollcall/internal/jsonfile"
 	"github.com/rollcall/rollcall/internal/suggest"
-	"github.com/rollcall/rollcall/internal/yamlfile"
 )
 
 // The names of the files in an output folder, and in a case's folder.
@@ -47,51 +46,43 @@ func Load(path string) (_ *Report, dir string, _ error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, JSONFile)
 	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		data, err = yamlfile.Normalize(path, data)
-	}
+	r, seen := &Report{Results: []Result{}}, map[Case]bool{}
+	file, err := jsonfile.Read(path, r, "results", func(result Result) error {
+		if seen[result.Case()] {
+			return fmt.Errorf("%s is there twice", result.Name())
+		}
+		result.Expected = cmp.Or(result.Expected, judge.Pass)
+		r.Results, seen[result.Case()] = append(r.Results, result), true
+		return result.validate()
+	})
 	if err != nil {
 		return nil, "", err
 	}
-	r := &Report{}
-	if err := json.Unmarshal(data, r); err != nil {
-		var offset int64
-		if syntax, is := errors.AsType[*json.SyntaxError](err); is {
-			offset = syntax.Offset
-		} else if mismatch, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-			offset = mismatch.Offset
-		}
-		return nil, "", &yamlfile.Error{File: path, Line: 1 + bytes.Count(data[:offset], []byte("\n")), Cause: err}
-	}
-	if err := r.validate(); err != nil {
-		return nil, "", fmt.Errorf("%s: %w", path, err)
+	if r.APIVersion != scenario.APIVersion || r.Kind != "Report" || !file.Has("results") {
+		return nil, "", file.Errorf("kind", "not a %s Report", scenario.APIVersion)
 	}
 	r.Complete()
 	return r, filepath.Dir(path), nil
 }
 
-func (r *Report) validate() error {
-	if r.APIVersion != scenario.APIVersion || r.Kind != "Report" || r.Results == nil {
-		return fmt.Errorf("not a %s Report", scenario.APIVersion)
+func (r Result) validate() error {
+	switch {
+	case r.Target == "" || r.Scenario == "" || r.Mode == "":
+		return errors.New("it needs a target, a scenario and a mode")
+	case r.Artifacts != "" && !filepath.IsLocal(r.Artifacts):
+		return errors.New("its artifacts are outside the report's folder")
 	}
-	seen := map[Case]bool{}
-	for i := range r.Results {
-		result := &r.Results[i]
-		result.Expected = cmp.Or(result.Expected, judge.Pass)
-		err := suggest.Check("verdict", result.Verdict, judge.Verdicts())
-		switch {
-		case result.Target == "" || result.Scenario == "" || result.Mode == "":
-			err = errors.New("it needs a target, a scenario and a mode")
-		case result.Artifacts != "" && !filepath.IsLocal(result.Artifacts):
-			err = errors.New("its artifacts are outside the report's folder")
-		case seen[result.Case()]:
-			err = fmt.Errorf("%s is there twice", result.Name())
+	verdicts := slices.Concat([]judge.Verdict{r.Verdict, r.Expected}, r.Verdicts)
+	if e := r.Established; e != nil {
+		verdicts = slices.Concat(verdicts, []judge.Verdict{e.Verdict, e.Expected}, e.Verdicts)
+	}
+	if r.SetAside != nil {
+		verdicts = append(verdicts, r.SetAside.Verdict)
+	}
+	for _, verdict := range verdicts {
+		if err := suggest.Check("verdict", verdict, judge.Verdicts()); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("result %d: %w", i+1, err)
-		}
-		seen[result.Case()] = true
 	}
 	return nil
 }

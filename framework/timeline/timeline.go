@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"time"
 
@@ -35,22 +34,6 @@ type Case struct {
 // New returns an empty timeline that starts at start.
 func New(start time.Time, rules Rules) *Timeline {
 	return &Timeline{APIVersion: scenario.APIVersion, Kind: "Timeline", Start: start, Rules: rules}
-}
-
-// Load reads a saved timeline.
-func Load(path string) (*Timeline, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	t := &Timeline{}
-	if err := json.Unmarshal(data, t); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if t.APIVersion != scenario.APIVersion || t.Kind != "Timeline" {
-		return nil, fmt.Errorf("%s: not a %s Timeline", path, scenario.APIVersion)
-	}
-	return t, nil
 }
 
 // Encode returns the timeline as JSON with one entry to a line, which reads and greps well.

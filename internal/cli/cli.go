@@ -58,24 +58,26 @@ func Main(args []string) int {
 
 	root := newRoot()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
-	ended, coded := errors.AsType[exit](err)
-	_, inTheWork := errors.AsType[failure](err)
-	switch {
-	case err == nil:
-		return report.ExitOK
-	case coded:
-	case ctx.Err() != nil:
-		return report.ExitInterrupted
-	case inTheWork:
-		ended = exit{code: report.ExitError, cause: err}
-	default:
-		ended = exit{code: report.ExitBadInput, cause: err}
-	}
+	ended := ending(ctx, root.ExecuteContext(ctx))
 	if ended.cause != nil {
 		fmt.Fprintln(os.Stderr, "rollcall:", report.Printable(ended.cause.Error()))
 	}
 	return ended.code
+}
+
+// ending turns what a command returned into an exit code, and a cause to print.
+func ending(ctx context.Context, err error) exit {
+	ended, coded := errors.AsType[exit](err)
+	_, inTheWork := errors.AsType[failure](err)
+	switch {
+	case err == nil, coded:
+		return ended
+	case ctx.Err() != nil:
+		return exit{code: report.ExitInterrupted}
+	case inTheWork:
+		return exit{code: report.ExitError, cause: err}
+	}
+	return exit{code: report.ExitBadInput, cause: err}
 }
 
 func newRoot() *cobra.Command {
@@ -89,7 +91,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(
 		runCommand(), prepareCommand(), checkCommand(), listCommand(), initCommand(), validateCommand(),
-		schemaCommand(), reportCommand(), diffCommand(), cleanCommand(),
+		schemaCommand(), reportCommand(), diffCommand(), judgeCommand(), cleanCommand(),
 		// Main handles this one, since the enforcer has its own flags, logs and signals.
 		&cobra.Command{Use: "enforcer", Short: "Run the controller that recovers stuck StatefulSets", Run: func(*cobra.Command, []string) {}},
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {

@@ -82,6 +82,15 @@ func (c *Console) Finished(result report.Result, done, total int) {
 	}
 }
 
+// Judged prints all that is to say of a saved timeline.
+func (c *Console) Judged(path string, result report.Result, strict bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	head := strings.TrimSpace(c.paint(result.Verdict, result.Label()) + " " + report.Printable(result.Signature))
+	lines := append([]string{result.Complaint(strict)}, result.Remarks()...)
+	c.print(fmt.Sprintf("%s: %s\n    %s\n", indent(path), head, indent(strings.Join(lines, "\n"))))
+}
+
 // print writes text above the status line. The caller holds the lock.
 func (c *Console) print(text string) {
 	if c.live {

@@ -11,13 +11,16 @@ import (
 )
 
 // Text returns the content of r as UTF-8 with Unix line ends and no byte-order mark.
-func Text(name string, r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+func Text(name string, r io.Reader) ([]byte, error) { return TextUpTo(name, r, MaxBytes) }
+
+// TextUpTo is Text with another limit on the size.
+func TextUpTo(name string, r io.Reader, limit int) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if err != nil {
 		return nil, &Error{name, 0, err}
 	}
-	if len(text) > MaxBytes {
-		return nil, &Error{name, 0, fmt.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)}
+	if len(text) > limit {
+		return nil, &Error{name, 0, fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)}
 	}
 	return Normalize(name, text)
 }
@@ -29,11 +32,13 @@ func Normalize(name string, text []byte) (_ []byte, err error) {
 			return nil, &Error{name, 0, err}
 		}
 	}
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	// Files joined with cat have a mark at the start of each part.
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
+	// Files joined with cat have a mark at the start of each part.
+	for _, lineEnd := range []string{"\r\n", "\r", "\n\ufeff"} {
+		if bytes.Contains(text, []byte(lineEnd)) {
+			text = bytes.ReplaceAll(text, []byte(lineEnd), []byte("\n"))
+		}
+	}
 
 	for offset := 0; offset < len(text); {
 		char, size := utf8.DecodeRune(text[offset:])

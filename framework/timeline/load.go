@@ -1,0 +1,109 @@
+package timeline
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/jsonfile"
+	"github.com/rollcall/rollcall/internal/suggest"
+)
+
+const (
+	// longest is the most that a time.Duration holds.
+	longest = Time(math.MaxInt64 / 1_000_000)
+	// mostReplicas is above what a scenario may ask for. The judge counts up to it.
+	mostReplicas = 10_000
+)
+
+// Load reads a saved timeline. It refuses one that no run could have recorded, naming the line.
+func Load(path string) (*Timeline, error) {
+	t := &Timeline{}
+	var now Time
+	file, err := jsonfile.Read(path, t, "entries", func(entry Entry) error {
+		err := entry.check(now)
+		t.Entries, now = append(t.Entries, entry), entry.At
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case t.APIVersion != scenario.APIVersion || t.Kind != "Timeline":
+		return nil, file.Errorf("kind", "not a %s Timeline", scenario.APIVersion)
+	case !file.Has("entries") || !file.Has("rules"):
+		return nil, file.Errorf("", "a timeline needs rules and entries")
+	}
+	if err := t.Rules.check(); err != nil {
+		return nil, file.Errorf("rules", "rules: %w", err)
+	}
+	return t, nil
+}
+
+func (r Rules) check() error {
+	// The judge would pass over an invariant that it does not know.
+	for _, invariant := range r.Invariants {
+		if err := suggest.Check("invariant", invariant, scenario.Invariants()); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.Deadline == 0 || r.Patience == 0:
+		return errors.New("deadline and patience must be more than 0")
+	case r.GroupSize > mostReplicas:
+		return errors.New("groupSize is out of range")
+	}
+	return checkNumbers("", reflect.ValueOf(r))
+}
+
+// check looks at an entry that follows one at the time previous.
+func (e Entry) check(previous Time) error {
+	if err := checkNumbers("", reflect.ValueOf(e)); err != nil {
+		return err
+	}
+	set := 0
+	for field, value := range reflect.ValueOf(e).Fields() {
+		if field.Name != "At" && !value.IsZero() {
+			set++
+		}
+	}
+	switch {
+	case e.At < previous:
+		return fmt.Errorf("its time, %gs, is before that of the entry above", e.At.Seconds())
+	case set > 1:
+		return errors.New("it records more than one thing")
+	case e.Step != nil && e.Step.Spec != nil && e.Step.Spec.Replicas > mostReplicas:
+		return errors.New("replicas is out of range")
+	}
+	return nil
+}
+
+// checkNumbers refuses a negative time or count anywhere in a value, and one so large that the judge's sums would overflow.
+func checkNumbers(key string, value reflect.Value) error {
+	var least, most int64 = 0, math.MaxInt32
+	switch {
+	case value.Kind() == reflect.Pointer:
+		return checkNumbers(key, value.Elem())
+	case value.Kind() == reflect.Struct:
+		for field, inner := range value.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if err := checkNumbers(name, inner); err != nil {
+				return err
+			}
+		}
+	case key == "readySince":
+		// The node's clock may put it before the start.
+		least, most = -int64(longest), int64(longest)
+	case key == "ordinal":
+		// It is whatever digits end a pod's name.
+		most = math.MaxInt64
+	case value.IsValid() && value.Type() == reflect.TypeFor[Time]():
+		most = int64(longest)
+	}
+	if value.CanInt() && (value.Int() < least || value.Int() > most) || value.CanFloat() && value.Float() < 0 {
+		return fmt.Errorf("%s is out of range", key)
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package timeline_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+const sound = `{"apiVersion": "rollcall/v1", "kind": "Timeline",
+"rules": {"deadline": 30, "patience": 120, "quiet": 5, "invariants": ["budget"], "groupSize": 1},
+"entries": [
+{"at": 1, "step": {"text": "apply", "spec": {"revision": "v1", "replicas": 3, "maxUnavailable": 1}}},
+{"at": 2, "pod": {"name": "web-0", "readySince": -0.5}},
+{"at": 3, "finished": true}
+]}
+`
+
+func load(t *testing.T, text string) (*timeline.Timeline, error) {
+	path := filepath.Join(t.TempDir(), "t.json")
+	NewWithT(t).Expect(os.WriteFile(path, []byte(text), 0o644)).To(Succeed())
+	return timeline.Load(path)
+}
+
+func TestATimelineThatNoRunRecordedIsRefusedAtItsLine(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(load(t, "\ufeff"+strings.ReplaceAll(sound, "\n", "\r\n"))).To(HaveField("Entries", HaveLen(3)))
+	for _, test := range []struct{ old, new, fault string }{
+		{sound, "", "t.json:1: unexpected end"},
+		{sound, "[]", "t.json:1: expected an object"},
+		{"true}\n]}\n", "tr", "t.json:6: "},
+		{"]}\n", "]}\n{}", "t.json:8: invalid character"},
+		{`"Timeline"`, `"Report"`, "t.json:1: not a rollcall/v1 Timeline"},
+		{`"entries"`, `"steps"`, "t.json:1: a timeline needs rules and entries"},
+		{`"entries": [`, `"entries": null, "x": [`, "t.json:3: entries: expected a list"},
+		{"]}\n", `], "entries": []}`, `t.json:7: key "entries" is one too many`},
+		{`"deadline": 30`, `"deadline": -30`, "t.json:2: rules: deadline is out of range"},
+		{`"deadline": 30`, `"deadline": 0`, "t.json:2: rules: deadline and patience must be"},
+		{`"groupSize": 1`, `"groupSize": 2000000000`, "t.json:2: rules: groupSize is out of range"},
+		{`"budget"`, `"budgte"`, `t.json:2: rules: unknown invariant "budgte"`},
+		{`"replicas": 3`, `"replicas": -3`, "t.json:4: entries, item 1: replicas is out of range"},
+		{`"replicas": 3`, `"replicas": 2000000000`, "t.json:4: entries, item 1: replicas is out of range"},
+		{`"maxUnavailable": 1`, `"minReadySeconds": 9223372036854775807`, "t.json:4: entries, item 1: minReadySeconds is out of range"},
+		{`"at": 2`, `"at": "2"`, "t.json:5: at cannot be this string"},
+		{`"at": 2`, `"at": 1e300`, "t.json:5: entries, item 2: at is out of range"},
+		{`"at": 2`, `"at": 0.5`, "t.json:5: entries, item 2: its time, 0.5s, is before"},
+		{`"at": 2`, `"at": 2, "finished": true`, "t.json:5: entries, item 2: it records more than one thing"},
+		{`{"at": 3, "finished": true}`, "null", "t.json:6: entries, item 3: it is null"},
+	} {
+		g.Expect(load(t, strings.Replace(sound, test.old, test.new, 1))).Error().To(MatchError(ContainSubstring(test.fault)), test.new)
+	}
+}
