@@ -18,6 +18,8 @@ import (
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/grade"
+	"github.com/rollcall/rollcall/internal/interrupt"
+	"github.com/rollcall/rollcall/internal/outdir"
 	"github.com/rollcall/rollcall/internal/scratch"
 	"github.com/rollcall/rollcall/internal/version"
 )
@@ -27,6 +29,9 @@ type Run struct {
 	cases   []plan.Case
 	options Options
 	cache   programs.Cache
+
+	// unclaim is set while the run holds its output folder.
+	unclaim func()
 
 	// Start sets these.
 	site                        site
@@ -81,6 +86,7 @@ func (r *Run) settle(ctx context.Context) {
 
 // Prepare builds or downloads all that the run would, and starts nothing.
 func (r *Run) Prepare(ctx context.Context) error {
+	interrupt.Hold(ctx)
 	r.settle(ctx)
 	for _, g := range r.group(r.cases) {
 		if _, err := g.prepare(ctx); err != nil {
@@ -90,16 +96,27 @@ func (r *Run) Prepare(ctx context.Context) error {
 	return nil
 }
 
+// Claim takes the output folder until the run finishes, and fails if another run has it.
+// Start does so too, but can only turn that fault into an error for every case.
+func (r *Run) Claim() (err error) {
+	if r.options.Out != "" && r.unclaim == nil {
+		r.unclaim, err = outdir.Claim(r.options.Out)
+	}
+	return err
+}
+
 // Start begins the cases that wanted picks, and returns at once. Cancelling ctx interrupts them.
 // The caller must Finish the run.
 func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
+	interrupt.Hold(ctx)
 	ctx, r.cancel = context.WithCancel(ctx)
 	r.started, r.interrupted = time.Now(), ctx.Done()
 	r.settle(ctx)
-	var err error
-	if r.folder, err = scratch.New(); err != nil {
-		r.site.fault = err
+	err := r.Claim()
+	if err == nil {
+		r.folder, err = scratch.New()
 	}
+	r.site.fault = cmp.Or(err, r.site.fault)
 	r.clusters, r.feeding = make(slots, r.site.clusters), make(slots, r.site.feeding)
 	r.pacer = &pacer{most: r.site.busy, longest: r.site.patience / 10, turn: make(slots, 1)}
 	r.parallel = make(slots, cmp.Or(r.options.Parallel, math.MaxInt32))
@@ -169,6 +186,10 @@ func (r *Run) Result(ctx context.Context, c plan.Case) (report.Result, error) {
 
 // Complete runs every case and finishes the run, for a caller that has no specs.
 func (r *Run) Complete(ctx context.Context) (*report.Report, error) {
+	interrupt.Hold(ctx)
+	if err := r.Claim(); err != nil {
+		return report.New(), err
+	}
 	r.Start(ctx, func(plan.Case) bool { return true })
 	r.groups.Wait()
 	whole, err := r.Finish()
@@ -185,6 +206,9 @@ func (r *Run) Finish() (*report.Report, error) { return r.finish() }
 func (r *Run) conclude() (*report.Report, error) {
 	r.cancel()
 	r.groups.Wait()
+	if r.unclaim != nil {
+		defer r.unclaim()
+	}
 	o := r.options
 	whole := report.New()
 	whole.Rollcall, whole.Started, whole.Seconds = version.String(), r.started, tenths(time.Since(r.started))

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"golang.org/x/mod/semver"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollcall/rollcall/clusters"
@@ -21,11 +20,18 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/outdir"
 	"github.com/rollcall/rollcall/internal/suggest"
 )
 
 // DefaultDeadline is the controller's time for each expectation, unless the options or the target give another.
 const DefaultDeadline = 30 * time.Second
+
+// Bounds on the options. Every round's result is held in memory, and spans are added up.
+const (
+	mostRounds = 1000
+	longest    = 1000 * time.Hour
+)
 
 // Options say where and how cases run. The zero value picks a provider, and writes no files.
 // docs/command-line.md describes the flag of the same name as each field.
@@ -101,8 +107,14 @@ func (o *Options) checkValues() error {
 	switch {
 	case o.Deadline != 0 && o.Deadline < time.Second, o.Patience != 0 && o.Patience < time.Second:
 		return errors.New("--deadline and --patience must be at least 1s")
+	case max(o.Deadline, o.Patience) > longest:
+		return fmt.Errorf("--deadline and --patience can be at most %gh", longest.Hours())
 	case o.Parallel < 0, o.Repeat < 1:
 		return errors.New("--parallel and --repeat must be at least 1")
+	case o.Repeat > mostRounds:
+		return fmt.Errorf("--repeat can be at most %d", mostRounds)
+	case o.StorageClass != "" && len(validation.IsDNS1123Subdomain(o.StorageClass)) > 0:
+		return fmt.Errorf("--storage-class %q is not the name of a storage class: that has only lower-case letters, digits, dashes and dots", o.StorageClass)
 	case o.KubernetesVersion != "" && (semver.Canonical(o.KubernetesVersion) != o.KubernetesVersion || semver.Major(o.KubernetesVersion) != "v1"):
 		return fmt.Errorf("--kubernetes-version %s is not an exact release such as 1.37.2", o.KubernetesVersion[1:])
 	case o.KubernetesVersion != "" && o.KubernetesBinDir != "":
@@ -159,18 +171,9 @@ func (o *Options) checkProvider() error {
 	return err
 }
 
-// checkFolder finds out now, and not after the run, that the report could not be written.
 func checkFolder(dir string) error {
 	if dir == "" {
 		return nil
 	}
-	nearest := filepath.Clean(dir)
-	for _, err := os.Stat(nearest); errors.Is(err, os.ErrNotExist); _, err = os.Stat(nearest) {
-		nearest = filepath.Dir(nearest)
-	}
-	probe, err := os.CreateTemp(nearest, ".rollcall-*")
-	if err != nil {
-		return fmt.Errorf("cannot write the report into %s: %w", dir, errors.Unwrap(err))
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return outdir.Check(dir)
 }

@@ -18,10 +18,20 @@ func (s *Shard) Set(text string) error {
 	first, second, _ := strings.Cut(text, "/")
 	index, _ := strconv.Atoi(first)
 	count, _ := strconv.Atoi(second)
-	if index < 1 || index > count {
-		return fmt.Errorf("a shard is I/N with I from 1 to N, such as 2/3")
+	if err := (Shard{index, count}).check(); err != nil {
+		return err
 	}
 	*s = Shard{index, count}
+	return nil
+}
+
+// mostShards is more than any selection has cases.
+const mostShards = 100_000
+
+func (s Shard) check() error {
+	if s.Index < 1 || s.Index > s.Count || s.Count > mostShards {
+		return fmt.Errorf("a shard is I/N with I from 1 to N and N at most %d, such as 2/3", mostShards)
+	}
 	return nil
 }
 
@@ -41,6 +51,9 @@ func (*Shard) Type() string { return "I/N" }
 func (s *Shard) of(cases []Case) ([]Case, error) {
 	if s.Count == 0 {
 		return cases, nil
+	}
+	if err := s.check(); err != nil {
+		return nil, err
 	}
 	keys := map[Case]string{}
 	for _, c := range cases {

@@ -45,5 +45,6 @@ func (r *Report) HTML(dir string) ([]byte, error) {
 		Suites   []scenario.Suite
 		Verdicts []judge.Verdict
 	}{r, Count(r.Results), legend, scenario.Suites(), judge.Verdicts()})
-	return out.Bytes(), err
+	// The template escapes markup, but lets through what would steer the terminal of someone who prints the file.
+	return []byte(Printable(out.String())), err
 }

@@ -98,6 +98,10 @@ func TestMarkupStaysText(t *testing.T) {
 		ContainSubstring("&lt;img src=x"), ContainSubstring("\\| \\[a\\](javascript:b) \\*\\*c\\*\\* \\`d\\`"),
 		Not(ContainSubstring("<img")), Not(ContainSubstring("<javascript")), Not(ContainSubstring("\x1b"))))
 
+	for _, file := range []string{report.JSONFile, report.JUnitFile, report.HTMLFile} {
+		g.Expect(os.ReadFile(filepath.Join(dir, file))).NotTo(ContainSubstring("\x1b"), file)
+	}
+
 	var suites reporters.JUnitTestSuites
 	junit, err := r.JUnit()
 	g.Expect(errors.Join(err, xml.Unmarshal(junit, &suites))).To(Succeed())

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 // File is a path and the content it should have.
@@ -48,6 +49,38 @@ func WriteAll(files ...File) error {
 		}
 	}
 	return nil
+}
+
+// Check says why Write would fail, as far as that shows beforehand. It leaves nothing behind.
+func Check(path string) error {
+	// A link is followed, as in WriteAll. What is missing below the nearest part that exists can be made.
+	nearest := filepath.Clean(path)
+	for _, err := os.Lstat(nearest); err != nil; _, err = os.Lstat(nearest) {
+		if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) || nearest == filepath.Dir(nearest) {
+			return err
+		}
+		nearest = filepath.Dir(nearest)
+	}
+	dir, err := filepath.EvalSymlinks(nearest)
+	if err != nil {
+		return fmt.Errorf("%s is a link that leads nowhere", nearest)
+	}
+	switch info, err := os.Stat(dir); {
+	case err != nil:
+		return err
+	case nearest != filepath.Clean(path) && !info.IsDir():
+		return fmt.Errorf("%s is not a folder", nearest)
+	case nearest != filepath.Clean(path):
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", nearest)
+	default:
+		dir = filepath.Dir(dir)
+	}
+	probe, err := os.CreateTemp(dir, ".rollcall-*")
+	if err != nil {
+		return fmt.Errorf("%s: %w", dir, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 func stage(file File) (string, error) {

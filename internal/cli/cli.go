@@ -20,6 +20,8 @@ import (
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/enforcer"
 	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/interrupt"
+	"github.com/rollcall/rollcall/internal/names"
 	"github.com/rollcall/rollcall/internal/suggest"
 	"github.com/rollcall/rollcall/internal/version"
 )
@@ -58,9 +60,12 @@ func Main(args []string) int {
 
 	root := newRoot()
 	root.SetArgs(args)
-	ended := ending(ctx, root.ExecuteContext(ctx))
+	ended := ending(ctx, interrupt.Run(ctx, root.ExecuteContext))
 	if ended.cause != nil {
-		fmt.Fprintln(os.Stderr, "rollcall:", report.Printable(ended.cause.Error()))
+		// A cause may quote an argument of any length.
+		for line := range strings.SplitSeq("rollcall: "+report.Printable(ended.cause.Error()), "\n") {
+			fmt.Fprintln(os.Stderr, names.Clip(line, 2000))
+		}
 	}
 	return ended.code
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -89,23 +90,29 @@ func validateCommand() *cobra.Command {
 			if err != nil {
 				return failed(err)
 			}
-			var files []string
+			var targetFiles, scenarios []string
 			for _, arg := range args {
 				found := plan.Files(arg)
 				if len(found) == 0 {
 					return fmt.Errorf("%s: no such file, or no YAML file in it", arg)
 				}
-				files = append(files, found...)
+				for _, file := range found {
+					if isTarget(file) {
+						targetFiles = append(targetFiles, file)
+					} else {
+						scenarios = append(scenarios, file)
+					}
+				}
 			}
-			// Targets go first, since a scenario may name one of their modes.
-			scenarios := slices.DeleteFunc(slices.Clone(files), isTarget)
+			loader := sync.OnceValue(func() target.Loader { return catalog.Loader(scenarios...) })
 			var targets []*target.Target
 			var faults []error
-			for _, file := range slices.Concat(slices.DeleteFunc(files, func(file string) bool { return !isTarget(file) }), scenarios) {
+			// Targets go first, since a scenario may name one of their modes.
+			for i, file := range slices.Concat(targetFiles, scenarios) {
 				var summary string
-				if isTarget(file) {
+				if i < len(targetFiles) {
 					var t *target.Target
-					if t, err = catalog.Loader(scenarios...).Load(file); err == nil {
+					if t, err = loader().Load(file); err == nil {
 						targets, summary, err = append(targets, t), coverage(t, catalog), install.Check(t.Controller, clusters.Auto)
 					}
 				} else {

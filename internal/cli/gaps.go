@@ -22,6 +22,9 @@ func gapWriter(file string, cases []plan.Case) (func(*report.Report, *console.Co
 	if slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Target != t }) {
 		return nil, fmt.Errorf("--write-known-gaps needs a run of exactly one --target")
 	}
+	if err := atomicfile.Check(file); err != nil {
+		return nil, fmt.Errorf("--write-known-gaps cannot write %s: %w", file, err)
+	}
 	existing, err := os.Stat(file)
 	inPlace := err == nil
 	if own, _ := os.Stat(t.File); inPlace && !os.SameFile(existing, own) {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/console"
+	"github.com/rollcall/rollcall/internal/interrupt"
+	"github.com/rollcall/rollcall/internal/outdir"
 	"github.com/rollcall/rollcall/internal/plural"
 )
 
@@ -42,6 +44,15 @@ func reportCommand() *cobra.Command {
 				out = dirs[0]
 			}
 			out = cmp.Or(out, "_artifacts")
+			if err := outdir.Check(out); err != nil {
+				return err
+			}
+			interrupt.Hold(cmd.Context())
+			release, err := outdir.Claim(out)
+			if err != nil {
+				return err
+			}
+			defer release()
 			for i, part := range parts {
 				if err := copyArtifacts(part, dirs[i], out); err != nil {
 					return failed(err)

@@ -14,6 +14,8 @@ import (
 	"github.com/rollcall/rollcall/framework/engine"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/console"
+	"github.com/rollcall/rollcall/internal/interrupt"
+	"github.com/rollcall/rollcall/internal/outdir"
 	"github.com/rollcall/rollcall/internal/runflags"
 	"github.com/rollcall/rollcall/suites"
 )
@@ -37,6 +39,10 @@ func runCommand() *cobra.Command {
 			}
 			writeGaps, err := gapWriter(gapsFile, run.Cases())
 			if err != nil {
+				return err
+			}
+			interrupt.Hold(ctx)
+			if err := run.Claim(); err != nil {
 				return err
 			}
 			defer run.Release()
@@ -79,7 +85,10 @@ func runSpecs(ctx context.Context, run *engine.Run) (*report.Report, error) {
 // conclude turns a report, and any failure of the work that followed it, into the exit code. A later interrupt does not change it.
 func conclude(ctx context.Context, whole *report.Report, err error) error {
 	code := whole.ExitCode()
+	_, badFolder := errors.AsType[*outdir.Error](err)
 	switch {
+	case badFolder && len(whole.Results) == 0:
+		code = report.ExitBadInput
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
 		return exit{code: report.ExitInterrupted}
 	case code == report.ExitOK && err == nil:

@@ -26,6 +26,14 @@ func Validate(name string) error {
 	return nil
 }
 
+// Clip leaves out the middle of text that is longer than limit bytes.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit/2]+"…"+text[len(text)-limit/2:], "")
+}
+
 var unsafeInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Slug returns name as a DNS label of at most limit bytes. A name that had to

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/rollcall/rollcall/internal/names"
 )
 
 // longestListing is how many valid names an error spells out.
@@ -31,6 +33,7 @@ func Nearest[S ~string](name S, valid []S) (nearest S, edits int) {
 
 // Unknown returns an error such as `unknown mode "paralel"; did you mean "parallel"?`.
 func Unknown[S ~string](what string, name S, valid []S) error {
+	name = S(names.Clip(string(name), 100))
 	if len(valid) == 0 {
 		return fmt.Errorf("unknown %s %q", what, name)
 	}
@@ -51,9 +54,9 @@ func Check[S ~string](what string, name S, valid []S) error {
 }
 
 // Join lists names with commas between them.
-func Join[S ~string](names []S) string {
-	parts := make([]string, len(names))
-	for i, name := range names {
+func Join[S ~string](all []S) string {
+	parts := make([]string, len(all))
+	for i, name := range all {
 		parts[i] = string(name)
 	}
 	return strings.Join(parts, ", ")

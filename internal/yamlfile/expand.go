@@ -7,10 +7,14 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// longestKey is as long as YAML lets a key on one line be, in the widest characters.
+const longestKey = 4 * 1024
+
 // expander replaces aliases and merge keys with what they stand for, within the file's limits.
 type expander struct {
-	file          string
-	values, bytes int
+	file                 string
+	own                  bool
+	limit, values, bytes int
 }
 
 func (x *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
@@ -19,8 +23,10 @@ func (x *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 	switch {
 	case depth > MaxDepth:
 		return nil, &Error{x.file, node.Line, fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)}
-	case x.values > MaxValues, x.bytes > 2*MaxBytes:
-		return nil, &Error{x.file, node.Line, fmt.Errorf("with its aliases expanded, the file is past the limit of %d values or %d MiB", MaxValues, 2*MaxBytes>>20)}
+	case x.own && len(node.Value) > MaxOwnText:
+		return nil, &Error{x.file, node.Line, fmt.Errorf("this text is longer than the limit of %d MiB", MaxOwnText>>20)}
+	case x.values > x.limit, x.bytes > 2*MaxBytes:
+		return nil, &Error{x.file, node.Line, fmt.Errorf("with its aliases expanded, the file is past the limit of %d values or %d MiB", x.limit, 2*MaxBytes>>20)}
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -59,6 +65,8 @@ func (x *expander) mapping(node *yaml.Node, depth int) (*yaml.Node, error) {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			return nil, &Error{x.file, key.Line, errors.New("a key must be text; if this is a template, render it first")}
+		case len(key.Value) > longestKey:
+			return nil, &Error{x.file, key.Line, fmt.Errorf("the key %.20q... is longer than the limit of %d bytes", key.Value, longestKey)}
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 		case key.ShortTag() == "!!merge":

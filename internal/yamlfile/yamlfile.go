@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rollcall/rollcall/internal/names"
 )
 
 // Limits on one file. Values are counted with aliases expanded.
@@ -20,7 +22,13 @@ const (
 	MaxBytes  = 8 << 20
 	MaxDepth  = 100
 	MaxValues = 1_000_000
+	// A target or a scenario has tighter limits, since it is read several times and copied for each case.
+	MaxOwnValues = 200_000
+	// MaxOwnText is for one key or value, and is more than a Kubernetes object holds.
+	MaxOwnText = 2 << 20
 )
+
+var ownFile = regexp.MustCompile(`apiVersion["']? *: *["']?rollcall/`)
 
 // Error is a fault at one place in a file. Line is 0 when the whole file is at fault.
 type Error struct {
@@ -30,10 +38,12 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	// The cause may quote a key or a value of any length.
+	cause := names.Clip(e.Cause.Error(), 600)
 	if e.Line == 0 {
-		return fmt.Sprintf("%s: %v", e.File, e.Cause)
+		return fmt.Sprintf("%s: %s", e.File, cause)
 	}
-	return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Cause)
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, cause)
 }
 
 func (e *Error) Unwrap() error { return e.Cause }
@@ -60,9 +70,16 @@ func Read(name string, r io.Reader) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	expansion := expander{file: name, own: ownFile.Match(text), limit: MaxValues}
+	if expansion.own {
+		expansion.limit = MaxOwnValues
+	}
+	// The estimate runs a little high on empty brackets.
+	if line := lineOfExcess(text, expansion.limit+expansion.limit/4); line > 0 {
+		return nil, &Error{name, line, fmt.Errorf("the file is past the limit of %d values", expansion.limit)}
+	}
 	var documents []Document
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	expansion := expander{file: name}
 	for {
 		var node yaml.Node
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {

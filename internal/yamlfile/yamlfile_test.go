@@ -52,6 +52,29 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestPunctuationInTextIsNotCountedAsValues(t *testing.T) {
+	commas, lines := strings.Repeat("a,", 2*yamlfile.MaxOwnValues), strings.Repeat("\n  - [a, b]", yamlfile.MaxOwnValues/2)
+	for name, value := range map[string]string{
+		"plain": "x[" + commas, "block": "|" + lines, "folded with an anchor": "&a >-\n" + lines, "comment": "x # [" + commas,
+		"double quotes": `["\"` + commas + `"]`, "single quotes": "['it''s" + commas + lines + "']",
+	} {
+		NewWithT(t).Expect(yamlfile.Read("f.yaml", strings.NewReader("apiVersion: rollcall/v1\ntext: "+value))).To(HaveLen(1), name)
+	}
+}
+
+func TestTooManyValuesAreRefusedBeforeParsing(t *testing.T) {
+	const many = 2 * yamlfile.MaxOwnValues
+	for name, value := range map[string]string{
+		"list": "[" + strings.Repeat("0,", many), "after an anchor": "&a [" + strings.Repeat("'',", many), "set": "{" + strings.Repeat("a,", many/2),
+		"lines": strings.Repeat("\n- 0", many), "keys": strings.Repeat("\n a: 0", many/2), "documents": strings.Repeat("\n---", many),
+		"after a block": "|\n  it's\nmore: [" + strings.Repeat("0,", many),
+	} {
+		// The parser would stop at the second line.
+		NewWithT(t).Expect(yamlfile.Read("f.yaml", strings.NewReader("apiVersion: rollcall/v1\n@\nvalues: "+value))).Error().To(
+			MatchError(MatchRegexp(`^f.yaml:\d+: the file is past the limit of \d+ values`)), name)
+	}
+}
+
 func TestFaultsHaveFileLineAndCause(t *testing.T) {
 	const head = "apiVersion: v1\nkind: Thing\n"
 	bomb := head + "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"

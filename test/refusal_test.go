@@ -1,0 +1,125 @@
+package test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/internal/outdir"
+)
+
+func scenarioFile(steps string) string {
+	return "apiVersion: rollcall/v1\nkind: Scenario\nname: s\nsuite: safety\nrule: r\nmodes: [ordered]\nsteps:\n" + steps
+}
+
+// refuses checks that the binary exits 2 with a short message, within 2 seconds and 500 MB.
+// The seconds are the processor's, so that a busy machine does not fail the test.
+func (u *user) refuses(cause string, args ...string) {
+	u.t.Helper()
+	ctx, cancel := context.WithTimeout(u.t.Context(), 30*time.Second)
+	defer cancel()
+	plain := u.command(args...)
+	capped := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d 488281 && exec "$@"`, "sh"}, plain.Args...)...)
+	capped.Dir, capped.Env = plain.Dir, plain.Env
+	began := time.Now()
+	output, err := capped.CombinedOutput()
+	name, spent := fmt.Sprintf("%.80q", strings.Join(args, " ")), capped.ProcessState.UserTime()+capped.ProcessState.SystemTime()
+	u.t.Logf("%s took %.2fs, and %.2fs of processor time", name, time.Since(began).Seconds(), spent.Seconds())
+	u.Expect(exitCode(err)).To(Equal(2), "%s printed:\n%.2000s", name, output)
+	u.Expect(len(output)).To(BeNumerically("<", 2500), name)
+	u.Expect(string(output)).To(And(ContainSubstring(cause), Not(ContainSubstring("\x1b"))), name)
+	u.Expect(spent).To(BeNumerically("<", 2*time.Second), name)
+}
+
+func TestAbsurdFlagsAreRefused(t *testing.T) {
+	u := newUser(t)
+	u.refuses("not the name of a storage class", "run", "--storage-class", "not a name")
+	u.refuses("N at most", "run", "--shard", "2/9223372036854775807")
+	u.refuses("N at most", "run", "--shard", "2/99999999999999999999")
+	u.refuses("--repeat can be at most", "run", "--repeat", "1000000000")
+	u.refuses("can be at most", "run", "--deadline", "2562047h")
+	u.refuses("not the name of an image", "run", "--workload-image", strings.Repeat("\x1b", 100_000))
+	u.Expect(os.ReadDir(u.dir)).To(BeEmpty())
+}
+
+func TestOversizedFilesAreRefused(t *testing.T) {
+	u := newUser(t)
+	ordinals := func(count int) string {
+		return scenarioFile("- apply: {revision: v1, fault: crashloop, ordinals: [" + strings.Repeat("0,", count) + "]}\n- expect: fault-visible\n")
+	}
+	values, key := "["+strings.Repeat("0,", 4_000_000)+"]\n", strings.Repeat("k", 7<<20)
+	u.write("ordinals.yaml", ordinals(900_000))
+	u.write("values.yaml", targetFile("name: x\nextends: statefulset\nworkload:\n  object:\n    data: "+values))
+	u.write("manifest.yaml", "apiVersion: v1\nkind: ConfigMap\ndata: "+values)
+	u.write("key.yaml", targetFile("name: x\nextends: statefulset\n? "+key+"\n: 1\n"))
+	u.write("gate.yaml", targetFile("name: x\nextends: statefulset\nfeatureGates:\n  ? -"+key[:1<<20]+"\n  : true\n"))
+	u.write("value.yaml", "apiVersion: rollcall/v1\nname: x\nextends: statefulset\n\nkind: "+key[:1<<20])
+	u.write("report.json", `{"apiVersion": "rollcall/v1", "kind": "Report", "results": [`+strings.Repeat("{},", 2_500_000)+"{}]}")
+
+	u.refuses("ordinals.yaml:8: the file is past the limit", "validate", "ordinals.yaml")
+	u.refuses("ordinals.yaml:8: the file is past the limit", "run", "--scenario", "ordinals.yaml")
+	u.refuses("values.yaml:7: the file is past the limit", "validate", "values.yaml")
+	u.refuses("manifest.yaml:3: the file is past the limit", "check", "-f", "manifest.yaml")
+	u.refuses("key.yaml:5: this text is longer than the limit", "validate", "key.yaml")
+	u.refuses(`gate.yaml:6: the key "-kkk`, "run", "--target", "gate.yaml")
+	u.refuses(`value.yaml:5: kind is "kkk`, "run", "--target", "value.yaml")
+	u.refuses("report.json:1: results, item 1: it needs a target", "report", "report.json")
+}
+
+func TestAnOutputFolderThatWouldLoseResultsIsRefused(t *testing.T) {
+	u := newUser(t)
+	in := func(name string) string { return filepath.Join(u.dir, name) }
+	u.Expect(errors.Join(
+		os.Symlink("nowhere", in("dangling")), os.MkdirAll(in("page/report.html"), 0o755), os.Mkdir(in("flat"), 0o755), os.Mkdir(in("busy"), 0o755))).To(Succeed())
+	u.write("flat/runs", "mine")
+	u.write("busy/report.json", "the first run's")
+	u.write("saved.json", `{"apiVersion": "rollcall/v1", "kind": "Report", "results": []}`)
+	u.write("set.yaml", `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a}, spec: {selector: {matchLabels: {a: b}},
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}`)
+	release, err := outdir.Claim(in("busy"))
+	u.Expect(err).NotTo(HaveOccurred())
+
+	for out, cause := range map[string]string{
+		"dangling": "dangling is a link that leads nowhere", "dangling/below": "dangling is a link that leads nowhere",
+		"page": "report.html is not a regular file", "flat": "runs is not a folder", "busy": "another run is using it",
+	} {
+		u.refuses(cause, "run", "--out", out)
+		u.refuses(cause, "check", "-f", "set.yaml", "--out", out)
+		u.refuses(cause, "report", "saved.json", "--out", out)
+	}
+	u.refuses("leads nowhere", "run", "--target", "statefulset", "--write-known-gaps", "dangling/gaps.yaml")
+	u.Expect(u.read("busy/report.json")).To(Equal("the first run's"))
+
+	release()
+	u.rollcall(0, "report", "saved.json", "--out", "busy")
+	u.Expect(os.ReadDir(in("busy"))).To(HaveLen(4))
+}
+
+func TestACommandThatIsStillReadingObeysASignal(t *testing.T) {
+	for _, args := range []string{"validate", "run --target", "prepare --scenario", "check -f", "report", "judge"} {
+		u := newUser(t)
+		pipe := filepath.Join(u.dir, "pipe.yaml")
+		u.Expect(syscall.Mkfifo(pipe, 0o600)).To(Succeed())
+		cmd := u.command(append(strings.Fields(args), pipe)...)
+		u.Expect(cmd.Start()).To(Succeed())
+		ended := make(chan error, 1)
+		go func() { ended <- cmd.Wait() }()
+		// A pipe opens for writing only once the command has opened it to read.
+		u.Eventually(func() error {
+			writer, err := os.OpenFile(pipe, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+			t.Cleanup(func() { _ = writer.Close() })
+			return err
+		}, "20s").Should(Succeed(), args)
+		u.Expect(cmd.Process.Signal(syscall.SIGTERM)).To(Succeed())
+		u.Eventually(ended, "10s").Should(Receive(WithTransform(exitCode, Equal(130))), args)
+	}
+}
