@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,12 @@ func Await(ctx context.Context, limit time.Duration, what string, ready func(con
 
 // Exited returns the error for a container that has died, with the end of its log.
 func Exited(ctx context.Context, client kubernetes.Interface, namespace, pod string, status corev1.ContainerStatus) error {
-	options := &corev1.PodLogOptions{Container: status.Name, TailLines: new(int64(20)), Previous: status.State.Running != nil}
+	options := &corev1.PodLogOptions{Container: status.Name, TailLines: new(int64(100)), Previous: status.State.Running != nil}
 	log, _ := client.CoreV1().Pods(namespace).GetLogs(pod, options).DoRaw(ctx)
-	return fmt.Errorf("%s exited. The end of its log:\n%s", pod, process.Tail(string(log)))
+	err := fmt.Errorf("%s exited. The end of its log:\n%s", pod, process.Tail(string(log)))
+	// A code above 128 stands for a signal, such as the kernel's when memory runs out.
+	if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil && ended.ExitCode <= 128 {
+		return process.Died{Cause: err}
+	}
+	return err
 }

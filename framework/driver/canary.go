@@ -15,6 +15,9 @@ import (
 // canaryLimit is the least time that a controller gets to react, however short the deadline.
 const canaryLimit = 30 * timeline.Second
 
+// canaryName cannot be a scenario's, since those have no space.
+const canaryName = "the canary"
+
 // Probe waits until the target's controller reacts to a fresh workload, so that
 // no case is charged for its start. An API that refuses the workload is left for the cases to report.
 func (d *Driver) Probe(ctx context.Context, t *target.Target) error {
@@ -67,7 +70,7 @@ func canaryCases(t *target.Target) []plan.Case {
 	for _, replicas := range []int{1, scenario.DefaultState().Replicas} {
 		for _, mode := range t.ModeNames() {
 			for _, applies := range revisions {
-				s := &scenario.Scenario{Name: "canary", Workload: scenario.Settings{Replicas: &replicas}}
+				s := &scenario.Scenario{Name: canaryName, Workload: scenario.Settings{Replicas: &replicas}}
 				for _, apply := range applies {
 					s.Steps = append(s.Steps, scenario.Step{Apply: &apply})
 				}
@@ -91,7 +94,7 @@ func (d *Driver) fly(c plan.Case) (lag timeline.Time, err error) {
 	}
 	limit := max(canaryLimit, r.timeline.Rules.Deadline)
 	for _, state := range c.Scenario.States() {
-		if err := r.apply(ctx, state); err != nil {
+		if err := r.apply(ctx, state, false); err != nil {
 			return 0, err
 		}
 		var began timeline.Time
@@ -126,3 +129,5 @@ func (r *run) lastSign(state scenario.State) (sign string) {
 	})
 	return sign
 }
+
+func (r *recorder) isCanary() bool { return r.workload.Scenario.Name == canaryName }

@@ -29,11 +29,11 @@ type Config struct {
 	REST *rest.Config
 	// RunID goes into the name and the labels of every namespace.
 	RunID string
-	// Deadline is the controller's time for each expectation, and Patience the environment's.
+	// Deadline is the controller's time for each expectation, and Patience the environment's. A Deadline of 0 is each target's own.
 	Deadline, Patience time.Duration
 	Workload           workload.Options
 
-	// Health returns why the cluster or the controller cannot be experimented on, or nil.
+	// Health returns why the cluster or the controller cannot be experimented on, or nil. See Crashed.
 	Health func(context.Context) error
 	// Restart kills the controller under test and waits until it is back. Nil means that it is not ours to kill.
 	Restart func(context.Context) error
@@ -70,6 +70,10 @@ type Driver struct {
 	skew       atomic.Int64
 	restarting sync.RWMutex
 	restarts   batch[struct{}]
+	// stable says that the controller has been seen to keep running with no case. restarting guards it.
+	stable bool
+	// tidy says that finished cases are removed, whatever Cleanup says.
+	tidy atomic.Bool
 
 	watching sync.Mutex
 	watched  map[schema.GroupVersionResource]bool
@@ -80,12 +84,14 @@ type Driver struct {
 	broken     error
 	canaries   map[*target.Target]*batch[timeline.Canary]
 	namespaces []string
+	// workloads holds those that may exist, by namespace.
+	workloads map[string]*tracked
 }
 
 // Start connects to the cluster and begins to watch it. The caller must Close the driver.
 func Start(ctx context.Context, config Config) (*Driver, error) {
 	d := &Driver{
-		Config: config, watched: map[schema.GroupVersionResource]bool{},
+		Config: config, watched: map[schema.GroupVersionResource]bool{}, workloads: map[string]*tracked{},
 		recorders: map[string]*recorder{}, stalls: map[string]bool{}, canaries: map[*target.Target]*batch[timeline.Canary]{},
 	}
 	if err := d.connect(); err != nil {

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -60,32 +61,52 @@ func (r *run) deleteObject(ctx context.Context, object *unstructured.Unstructure
 	})
 }
 
-// apply sends only what has changed, so that what webhooks have added stays.
-func (r *run) apply(ctx context.Context, state scenario.State) error {
+// apply asks for a state of the workload. owed says that the target has promised to take it.
+func (r *run) apply(ctx context.Context, state scenario.State, owed bool) error {
 	object, err := r.workload.Object(state)
 	if err != nil {
 		return err
 	}
-	var stored *unstructured.Unstructured
-	if r.applied == nil {
-		stored, err = r.createObject(ctx, object)
-	} else {
-		var patch []byte
-		if patch, err = workload.Patch(r.applied, object); err == nil {
-			stored, err = r.patchObject(ctx, object, patch)
-		}
+	r.track(r.namespace, object)
+	began := time.Now()
+	stored, err := r.send(ctx, object)
+	// A refusal that counts against the controller must last as long as any other failure to act.
+	for owed && refused(err) && time.Since(began) < r.timeline.Rules.Deadline.Duration() {
+		stored, err = r.send(ctx, object)
 	}
 	if refused(err) {
-		return Unsupported("the API keeps refusing the change: %w", err)
+		return r.declined(owed, fmt.Errorf("the API keeps refusing the change: %w", err))
 	} else if err != nil {
 		return err
 	}
 	r.applied = object
 	if dropped := r.workload.Dropped(state, stored); dropped != "" {
-		return Unsupported("%s", dropped)
+		// Where the API is Kubernetes' own, it is the cluster's feature gates that drop a field, and not the controller.
+		return r.declined(owed && !servedByStockController(r.workload.Target), errors.New(dropped))
 	}
 	r.add(timeline.Entry{Accepted: &timeline.Accepted{Generation: stored.GetGeneration()}})
 	return nil
+}
+
+// send writes only what has changed, so that what webhooks have added stays.
+func (r *run) send(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if r.applied == nil {
+		return r.createObject(ctx, object)
+	}
+	patch, err := workload.Patch(r.applied, object)
+	if err != nil {
+		return nil, err
+	}
+	return r.patchObject(ctx, object, patch)
+}
+
+// declined ends a case whose change the API would not take.
+func (r *run) declined(owed bool, cause error) error {
+	if !owed {
+		return Unsupported("%w", cause)
+	}
+	r.add(timeline.Entry{Refusal: &timeline.Refusal{Reason: Sentence(cause)}})
+	return errOver
 }
 
 func (r *run) setQuota(ctx context.Context, pods int) error {

@@ -66,13 +66,18 @@ func (d *Driver) tick() {
 	}
 }
 
+// healthy returns why no case can be judged, or nil. A controller that has crashed is started again, and the cases under way end.
 func (d *Driver) healthy(ctx context.Context) error {
-	d.restarting.RLock()
-	defer d.restarting.RUnlock()
 	if d.Health == nil {
 		return nil
 	}
-	return d.Health(ctx)
+	d.restarting.RLock()
+	err := d.Health(ctx)
+	d.restarting.RUnlock()
+	if isCrash(err) && d.Restart != nil {
+		return d.recoverFromCrash()
+	}
+	return err
 }
 
 // heart times one small write after another. While they are slow, a controller's would be too.

@@ -201,7 +201,7 @@ func (r *recorder) observeCustom(object *unstructured.Unstructured) {
 			r.addLocked(timeline.Entry{Workload: &status})
 		}
 	case r.workload.HoldsQuota(object):
-		if queue := r.workload.Queue(object); queue != r.queue {
+		if queue := r.workload.Queue(object); queue.Used != r.queue.Used {
 			r.queue = queue
 			r.addLocked(timeline.Entry{Queue: &queue})
 		}

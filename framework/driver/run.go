@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type run struct {
 	applied, holder *unstructured.Unstructured
 	// plain holds the objects that the scenario has created.
 	plain map[scenario.ObjectName]*unstructured.Unstructured
+	// held holds the pods under the scenario's finalizer, by ordinal.
+	held map[int][]timeline.Pod
 }
 
 // errOver ends a case whose verdict the judge already has.
@@ -46,11 +49,15 @@ func (d *Driver) Run(ctx context.Context, c plan.Case, begun func()) Record {
 	caseCtx, r, end := d.newRun(ctx, c)
 	begun()
 	err := r.perform(caseCtx, c)
-	if err == nil {
-		err = d.healthy(caseCtx)
+	if !errors.Is(err, errOver) && caseCtx.Err() == nil {
+		// A step may have failed because the controller has died.
+		err = cmp.Or(d.healthy(caseCtx), err)
 	}
 	objects := r.snapshot()
+	crashed, isCrash := errors.AsType[*crash](context.Cause(caseCtx))
 	switch {
+	case isCrash:
+		r.add(timeline.Entry{Crash: crashed.explain(ctx)})
 	case err == nil:
 		r.add(timeline.Entry{Finished: true})
 	case errors.Is(err, errOver):
@@ -65,6 +72,7 @@ func (d *Driver) Run(ctx context.Context, c plan.Case, begun func()) Record {
 	r.locked(func() { record.Timeline = new(*r.timeline) })
 	if verdict := judge.Timeline(record.Timeline).Verdict; d.KeepFailed && (verdict.Failed() || verdict == judge.Error) {
 		d.spareNamespace(r.namespace)
+		d.leave(r.namespace, kept)
 	} else {
 		r.remove(ctx)
 	}
@@ -72,13 +80,19 @@ func (d *Driver) Run(ctx context.Context, c plan.Case, begun func()) Record {
 }
 
 func (d *Driver) newRun(ctx context.Context, c plan.Case) (_ context.Context, _ *run, end func()) {
+	// No case begins while the controller is down.
+	d.restarting.RLock()
+	defer d.restarting.RUnlock()
 	ctx, cancel := context.WithCancelCause(ctx)
-	w := workload.New(c.Target, c.Scenario, c.Mode, d.nextNamespace(), d.Workload)
+	options := d.Workload
+	options.SharedNodes = !d.OwnsNodes
+	w := workload.New(c.Target, c.Scenario, c.Mode, d.nextNamespace(), options)
 	skew := func() time.Duration { return time.Duration(d.skew.Load()) }
 	r := &run{
 		Driver: d, recorder: newRecorder(w, w.Rules(d.Deadline, d.Patience), skew, cancel),
-		namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{},
+		namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, held: map[int][]timeline.Pod{},
 	}
+	r.timeline.Case = timeline.Case{Target: c.Target.Name, Scenario: c.Scenario.Name, Mode: c.Mode, Provisional: c.Provisional()}
 	leave := d.enrol(r.recorder)
 	return ctx, r, func() { leave(); cancel(nil) }
 }
@@ -96,7 +110,7 @@ func (r *run) perform(ctx context.Context, c plan.Case) error {
 	states := c.Scenario.States()
 	for i, step := range c.Scenario.Steps {
 		mark := &timeline.Step{Text: step.String(), Last: i == len(states)-1}
-		if err := r.step(ctx, step, states[i], mark); err != nil {
+		if err := r.step(ctx, i, states[i], mark); err != nil {
 			return err
 		}
 		if mark.Expect != "" {
@@ -159,9 +173,11 @@ func (r *run) tryRemedy(ctx context.Context) {
 func (r *run) remove(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, failureWindow)
 	defer cancel()
-	if r.applied != nil && r.Cleanup != RemoveNothing {
-		_ = r.deleteObject(ctx, r.applied)
+	if r.Cleanup == RemoveNothing && !r.tidy.Load() && !r.isCanary() {
+		r.leave(r.namespace, leftOver)
+		return
 	}
+	_ = r.removeWorkload(ctx, r.namespace)
 	if r.namespaceUID != "" && r.Cleanup == RemoveNamespaces {
 		_ = r.core.CoreV1().Namespaces().Delete(ctx, r.namespace, metav1.DeleteOptions{})
 	}

@@ -18,12 +18,20 @@ import (
 )
 
 // step records a step and then performs it, so that the mark precedes all of its effects.
-func (r *run) step(ctx context.Context, step scenario.Step, state scenario.State, mark *timeline.Step) error {
-	act := func() error { return nil }
+func (r *run) step(ctx context.Context, index int, state scenario.State, mark *timeline.Step) (err error) {
+	step, act := r.workload.Scenario.Steps[index], func() error { return nil }
 	switch {
 	case step.Apply != nil:
-		mark.Spec = workload.Spec(state)
-		act = func() error { return r.apply(ctx, state) }
+		if mark.Spec, err = r.workload.Spec(state); err != nil {
+			return err
+		}
+		act = func() error { return r.apply(ctx, state, r.workload.Owes(index)) }
+	case step.ExpectPod != nil:
+		mark.Expect, mark.Pod = scenario.OnePod, r.workload.Scenario.PodExpectation(index)
+	case step.Wait != "":
+		mark.Expect, mark.Wait = scenario.Elapsed, timeline.Span(step.Wait.Duration(r.timeline.Rules.Deadline.Duration()))
+	case step.ReleasePod != nil:
+		return r.releasePods(ctx, *step.ReleasePod, mark)
 	case step.Expect != "":
 		mark.Expect = step.Expect
 	case step.Ordinal() != nil:
@@ -72,22 +80,27 @@ func (r *run) uidsOf(name scenario.ObjectName) (uids []string) {
 
 func (r *run) stepOnReplica(ctx context.Context, step scenario.Step, state scenario.State, mark *timeline.Step) error {
 	var pods []timeline.Pod
+	withheld := false
 	err := r.await(ctx, r.timeline.Rules.Deadline, func() bool {
-		pods = r.replica(*step.Ordinal(), state)
-		return len(pods) > 0
+		pods, withheld = r.replica(*step.Ordinal(), state), r.judge.Withheld()
+		return len(pods) > 0 || withheld
 	})
-	if errors.Is(err, errTimeout) {
+	switch {
+	case errors.Is(err, errTimeout):
 		return fmt.Errorf("the step %q found no such pod; expect something before it that makes sure of one", step)
-	} else if err != nil {
+	case err != nil:
 		return err
-	}
-	if step.DeleteClaim != nil {
+	case len(pods) == 0:
+		return Unsupported("the controller makes no pod of a faulty revision, so the step %q has none to act on", step)
+	case step.DeleteClaim != nil:
 		return r.deleteClaims(ctx, pods[0], mark)
+	case step.HoldPod != nil:
+		r.held[*step.HoldPod] = pods
 	}
 	for _, pod := range pods {
 		mark.Removes = append(mark.Removes, pod.UID)
 	}
-	if step.EndPod == nil {
+	if step.EndPod == nil && step.HoldPod == nil {
 		mark.Expect = scenario.Gone
 	}
 	r.add(timeline.Entry{Step: mark})
@@ -98,6 +111,10 @@ func (r *run) stepOnReplica(ctx context.Context, step scenario.Step, state scena
 				return r.evictPod(ctx, pod.Name, pod.UID)
 			case step.EndPod != nil:
 				return r.endPod(ctx, pod.Name, pod.UID)
+			case step.HoldPod != nil:
+				if err := r.patchPod(ctx, pod.Name, workload.HoldPatch); err != nil {
+					return err
+				}
 			}
 			return r.deletePod(ctx, pod.Name, pod.UID)
 		})
@@ -109,6 +126,28 @@ func (r *run) stepOnReplica(ctx context.Context, step scenario.Step, state scena
 		}
 	}
 	return nil
+}
+
+func (r *run) releasePods(ctx context.Context, ordinal int, mark *timeline.Step) error {
+	for _, pod := range r.held[ordinal] {
+		mark.Removes = append(mark.Removes, pod.UID)
+	}
+	mark.Expect = scenario.Gone
+	r.add(timeline.Entry{Step: mark})
+	for _, pod := range r.held[ordinal] {
+		err := r.persist(ctx, "releasing "+pod.Name, func(ctx context.Context) error {
+			return ignoreMissing(r.patchPod(ctx, pod.Name, workload.ReleasePatch))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) patchPod(ctx context.Context, name, patch string) error {
+	_, err := r.core.CoreV1().Pods(r.namespace).Patch(ctx, name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
+	return err
 }
 
 // replica returns the live pods with an ordinal. Unnumbered replicas count in order of name. The caller holds the lock.

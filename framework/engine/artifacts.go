@@ -39,8 +39,8 @@ func (s *session) artifacts(target, name string) string {
 }
 
 // runCase runs a case and saves what it leaves. It returns false if the result does not count,
-// because the case was interrupted, or ran in a crowd that may have spoilt its outcome.
-func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd bool) bool {
+// because the case was interrupted, or has to run again in better company.
+func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), beside company) bool {
 	var logs []clusters.Log
 	if manager := s.cluster.ControllerManager(); manager != nil {
 		logs = append(logs, manager.Follow())
@@ -57,11 +57,17 @@ func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), crowd 
 	result := s.result(c, outcome)
 	result.Seconds = tenths(time.Since(began))
 	folder := s.artifacts(c.Target.Name, names.Slug(c.Scenario.Name, 80)+"."+string(c.Mode))
-	if crowd && outcome.Crowded {
+	if beside.mayHaveSpoilt(outcome, result) {
 		s.mu.Lock()
-		s.setAside[c] = &report.Attempt{Verdict: outcome.Verdict, Reason: outcome.Reason}
+		// Of two attempts that do not count, a failure is the one worth reporting.
+		keep := s.setAside[c] == nil || !s.setAside[c].Verdict.Failed()
+		if keep {
+			s.setAside[c] = &report.Attempt{Verdict: outcome.Verdict, Reason: outcome.Reason, Signature: outcome.Signature}
+		}
 		s.mu.Unlock()
-		s.save(ctx, path.Join(folder, setAsideFolder), record, &result, logs)
+		if keep {
+			s.save(ctx, path.Join(folder, setAsideFolder), record, &result, logs)
+		}
 		return false
 	}
 	s.mu.Lock()

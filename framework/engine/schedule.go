@@ -8,10 +8,11 @@ import (
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/plural"
 )
 
-// schedule runs a cluster's cases. Known gaps bear on when a case runs and on nothing else: the driver and the judge never see them.
+// schedule runs a cluster's cases. Known gaps bear on when a case runs, and how often: the driver and the judge never see them.
 func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 	var waiting, others, racy, restarting []plan.Case
 	slices.SortStableFunc(cases, func(a, b plan.Case) int { return len(b.Scenario.Steps) - len(a.Scenario.Steps) })
@@ -28,26 +29,57 @@ func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 		}
 	}
 	// Those likely to wait out the deadline go first, so that their waiting overlaps the others' work.
-	late := s.runAll(ctx, append(waiting, others...), max(s.site.cases, s.options.Parallel))
-	if len(late) > 0 && ctx.Err() == nil {
-		s.say("Running %s of %s again with less beside, since the load of the others may have spoilt the verdict.", plural.Of(len(late), "case"), s.title())
+	again := s.runAll(ctx, append(waiting, others...), max(s.site.cases, s.options.Parallel), false)
+	if len(again) > 0 && ctx.Err() == nil {
+		s.say("Running %s of %s again on a quiet controller, since the other cases may have swayed the verdict.", plural.Of(len(again), "case"), s.title())
+		s.driver.Quieten(ctx)
 	}
 	// How a race comes out should not depend on what else was selected.
-	s.runAll(ctx, append(late, racy...), few)
+	again = s.runAll(ctx, append(again, racy...), few, false)
 	// Every case on the cluster would feel a restart.
-	s.runAll(ctx, restarting, few)
+	again = append(again, s.runAll(ctx, restarting, few, false)...)
+	if len(again) > 0 && ctx.Err() == nil {
+		s.say("Running %s of %s again, one at a time, after a crash or an eviction.", plural.Of(len(again), "case"), s.title())
+		s.driver.Quieten(ctx)
+	}
+	s.runAll(ctx, again, 1, true)
 }
 
 // few is how many cases at once cannot keep a controller busy.
 const few = 4
 
-// runAll starts each case when the machine has room for it, and waits for
-// them all. It returns those that got no result, because the crowd may have spoilt it.
-func (s *session) runAll(ctx context.Context, cases []plan.Case, atOnce int) (crowded []plan.Case) {
+// company is what runs beside a case.
+type company int
+
+const (
+	aCrowd company = iota
+	aFew
+	nothing
+)
+
+// mayHaveSpoilt reports whether an outcome has to be seen again in better company before it counts.
+func (c company) mayHaveSpoilt(outcome judge.Outcome, result report.Result) bool {
+	// One case's retries can wait behind those of the others, with nothing in its timeline to show it.
+	missedDeadline := slices.ContainsFunc(outcome.Findings, func(f judge.Finding) bool { return f.Rule == judge.Deadline })
+	// A broken invariant stands whatever the load, so there only the deadline's part in a known gap is in doubt.
+	provisionallyUnsafe := outcome.Established != nil && outcome.Established.Verdict == judge.Stuck
+	atStake := outcome.Verdict == judge.Stuck || provisionallyUnsafe || result.Expected == judge.Unsafe
+	surprising := missedDeadline && atStake && !result.Known()
+	return c == aCrowd && (outcome.Crowded || surprising) || c != nothing && outcome.Disturbed
+}
+
+// runAll starts each case when the machine has room for it, and waits for them
+// all. It returns those that have to run again, which on the last try is none.
+func (s *session) runAll(ctx context.Context, cases []plan.Case, atOnce int, last bool) (crowded []plan.Case) {
 	var running sync.WaitGroup
 	var mu sync.Mutex
 	own := make(slots, atOnce)
-	crowd := min(len(cases), atOnce, cap(s.parallel)) > few
+	beside := aFew
+	if last {
+		beside = nothing
+	} else if min(len(cases), atOnce, cap(s.parallel)) > few {
+		beside = aCrowd
+	}
 	for _, c := range cases {
 		freeOwn, ownErr := own.take(ctx)
 		freeShared, sharedErr := s.parallel.take(ctx)
@@ -59,7 +91,7 @@ func (s *session) runAll(ctx context.Context, cases []plan.Case, atOnce int) (cr
 		running.Go(func() {
 			defer freeOwn()
 			defer freeShared()
-			if !s.runCase(ctx, c, begun, crowd) {
+			if !s.runCase(ctx, c, begun, beside) {
 				mu.Lock()
 				defer mu.Unlock()
 				crowded = append(crowded, c)

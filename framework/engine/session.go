@@ -19,6 +19,7 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/process"
 )
 
 // session is one cluster, with the group's controller and a driver on it.
@@ -185,10 +186,16 @@ func (s *session) program() clusters.Program {
 }
 
 func (s *session) health(ctx context.Context) error {
-	if err := s.cluster.Health(ctx); err != nil || s.installation == nil || s.installation.Program == nil {
-		return err
+	clusterErr, program := s.cluster.Health(ctx), s.program()
+	if program == nil {
+		return clusterErr
 	}
-	return s.installation.Program.Health(ctx)
+	// The stock controllers are part of the cluster, so their death shows in both.
+	err := program.Health(ctx)
+	if _, died := errors.AsType[process.Died](err); died && (clusterErr == nil || clusterErr.Error() == err.Error()) {
+		return driver.Crashed(err)
+	}
+	return cmp.Or(clusterErr, err)
 }
 
 // close tears the session down, even after an interruption.

@@ -15,6 +15,15 @@ converged() { # converged PODS UPDATED REVISION
   [ "$(echo "$now" | grep -c .)" -eq "$1" ] && [ "$(echo "$now" | grep -c ' ready=True deleted= ')" -eq "$1" ] &&
     [ "$(echo "$now" | grep -cF " $3 ")" -ge "$2" ]
 }
+pod_is() { # pod_is ORDINAL STATE REVISION
+  now=$(pods | grep "^[^ ]*-$1 " || true)
+  case $2 in
+  ready) echo "$now" | grep -q ' ready=True deleted= ' ;;
+  unready) [ -n "$now" ] && ! echo "$now" | grep -q ' ready=True ' ;;
+  absent) [ -z "$now" ] ;;
+  taken-down) ! echo "$now" | grep -q ' ready=True deleted= ' || echo "$now" | grep -qF " $3 " ;;
+  esac
+}
 await() {
   end=$(($(date +%s) + ${WAIT:-120}))
   until "$@"; do

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -25,6 +26,7 @@ type script struct {
 	workload *workload.Workload
 	dir      string
 	quiet    float64
+	deadline time.Duration
 	files    int
 	// holder is the object that has the queue's quota.
 	holder *unstructured.Unstructured
@@ -33,13 +35,13 @@ type script struct {
 
 func writeReproduction(dir string, record driver.Record, result report.Result) error {
 	w := record.Workload.In(names.Slug("repro-"+result.Scenario, 50))
-	s := &script{workload: w, dir: dir, quiet: record.Timeline.Rules.Quiet.Seconds()}
+	s := &script{workload: w, dir: dir, quiet: record.Timeline.Rules.Quiet.Seconds(), deadline: record.Timeline.Rules.Deadline.Duration()}
 	s.WriteString("#!/bin/sh\n")
 	for line := range strings.Lines(report.Printable(fmt.Sprintf(
 		"Reproduces this with kubectl alone: %s\nExpected: %s\nSeen: %s\n", result.Name(), result.Rule, result.Reason))) {
 		s.WriteString("# " + line)
 	}
-	fmt.Fprintf(s, "namespace=%s\nselector=%s\n%s\n", w.Namespace, names.Command(w.Target.Workload.Pods.Selector), prelude)
+	fmt.Fprintf(s, "namespace=%s\nselector=%s\n%s\n", w.Namespace, report.Printable(names.Command(w.Target.Workload.Pods.Selector)), prelude)
 
 	prerequisites, err := w.Prerequisites()
 	for _, object := range prerequisites {
@@ -61,7 +63,10 @@ func writeReproduction(dir string, record driver.Record, result report.Result) e
 	return errors.Join(append(s.faults, err, write(dir, "steps.sh", []byte(s.String()), 0o755))...)
 }
 
-func (s *script) command(words ...string) { s.WriteString(names.Command(words...) + "\n") }
+// command writes a line that is safe to run, and to print: a user's text may hold control characters.
+func (s *script) command(words ...string) {
+	s.WriteString(report.Printable(names.Command(words...)) + "\n")
+}
 
 func (s *script) save(object *unstructured.Unstructured) string {
 	s.files++
@@ -109,6 +114,14 @@ func (s *script) step(step scenario.Step, state scenario.State) {
 			`  kubectl create --raw "/api/v1/namespaces/$namespace/pods/$pod/eviction" -f -` + "\n")
 	case step.EndPod != nil:
 		s.WriteString(`k patch pod "$pod" --subresource=status --type=merge --patch '{"status":{"phase":"Succeeded"}}'` + "\n")
+	case step.HoldPod != nil:
+		fmt.Fprintf(s, "held%d=$pod\nk patch pod \"$pod\" --patch %s\nk delete pod \"$pod\" --wait=false\n", *step.HoldPod, names.Command(workload.HoldPatch))
+	case step.ReleasePod != nil:
+		fmt.Fprintf(s, "k patch pod \"$held%d\" --patch %s\n", *step.ReleasePod, names.Command(workload.ReleasePatch))
+	case step.Wait != "":
+		s.command("sleep", fmt.Sprint(step.Wait.Duration(s.deadline).Seconds()))
+	case step.ExpectPod != nil:
+		s.command("await", "pod_is", fmt.Sprint(step.ExpectPod.Ordinal), string(step.ExpectPod.State), w.Token(state))
 	case step.DeleteClaim != nil:
 		s.WriteString(`k delete "$(k get pvc --output name | grep -e "-$pod\$" | sed -n 1p)"` + "\n")
 	case step.DeleteWorkload:
@@ -126,6 +139,10 @@ func (s *script) expect(expectation scenario.Expectation, state scenario.State) 
 	w := s.workload
 	switch expectation {
 	case scenario.Converged:
+		if state.Revision.Only != nil {
+			// Such a revision's pods look like the old ones here, so the rollout gets time to begin.
+			s.command("sleep", fmt.Sprintf("%.0f", s.quiet))
+		}
 		s.command("await", "converged", fmt.Sprint(w.PodsIn(state.Replicas)), fmt.Sprint(w.PodsIn(max(state.Replicas-state.Partition, 0))), w.Token(state))
 		if state.MinReadySeconds > 0 {
 			s.command("sleep", fmt.Sprint(state.MinReadySeconds))
@@ -138,7 +155,9 @@ func (s *script) expect(expectation scenario.Expectation, state scenario.State) 
 	switch expectation {
 	case scenario.QuotaBalanced:
 		s.command("k", "get", "--output", "jsonpath={."+string(w.Target.Queue.Quota.Used)+`}{"\n"}`, "--", s.holder.GetKind(), s.holder.GetName())
-	case scenario.StatusDone:
+	case scenario.ClaimsRemoved:
+		s.command("k", "get", "pvc")
+	case scenario.StatusDone, scenario.StatusReady:
 		kind := w.Target.Workload.Object.Unstructured().GroupVersionKind().GroupKind()
 		s.command("k", "get", "--output", `jsonpath={.status}{"\n"}`, "--", kind.String(), w.Name())
 	}

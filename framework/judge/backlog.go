@@ -40,8 +40,11 @@ func (j *Judge) moved() {
 }
 
 // movedPod also starts the hold again, since the pods are not at rest.
-func (j *Judge) movedPod() {
-	if j.moved(); j.wait != nil {
+func (j *Judge) movedPod(p *pod) {
+	if j.ignoresRestartsOf(p) {
+		return
+	}
+	if j.moved(); j.wait != nil && j.wait.expect != scenario.Elapsed {
 		j.wait.held = 0
 	}
 	if s := j.latest(); !s.acted {
@@ -89,6 +92,7 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 	}
 	w.alive, j.reaction = true, max(j.reaction, canary.Lag)
 	if w.state != NeedsCanary {
+		j.abandoned = w.expect != scenario.Settled && !w.last
 		return
 	}
 	w.state = Over
@@ -101,6 +105,10 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 	if tooFarBehind {
 		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a change. "+
 			"It is too far behind to be judged: lower --parallel or raise --deadline.", j.reaction)
+		return
+	}
+	if j.withholds(w) {
+		w.state, w.controller, j.withheld = Met, 0, j.latest().Revision
 		return
 	}
 	j.stuck, j.caveat = w.expiry, canary.Caveat

@@ -37,12 +37,17 @@ const (
 type wait struct {
 	expect  scenario.Expectation
 	removes []string
+	pod     *scenario.PodExpectation
+	last    bool
 	state   Progress
 	began   timeline.Time
 	// reached is when the expectation began to hold, and held for how long it has.
 	reached, held, hold   timeline.Time
 	controller, deadline  timeline.Time
 	environment, patience timeline.Time
+	// best is the closest that the rollout has come to its goal, and longest the most that the controller took over a step towards it.
+	best    distance
+	longest timeline.Time
 	// watchful says that the hold is there to show what the controller does next.
 	watchful bool
 	// moved is the controller's clock at its last move.
@@ -72,29 +77,35 @@ func (j *Judge) Progress() Progress {
 func (j *Judge) beginWait(step *timeline.Step) {
 	s := j.latest()
 	w := &wait{
-		expect: step.Expect, removes: step.Removes, began: j.now, hold: hold,
+		expect: step.Expect, removes: step.Removes, pod: step.Pod, last: step.Last, began: j.now, hold: hold, best: j.distance(),
 		deadline: j.rules.Deadline + j.backoff,
 		patience: j.rules.Patience + timeline.Time(s.Replicas*(s.MinReadySeconds+1))*timeline.Second,
 	}
 	switch {
 	case step.Expect == scenario.Settled:
 		w.hold, w.watchful = j.rules.Quiet, true
+		if j.rules.Clock != timeline.Fixed && j.find(j.faulty) != nil {
+			// A controller may sit out minReadySeconds, and then move on without another look at the pod.
+			w.hold += timeline.Time(s.MinReadySeconds) * timeline.Second
+		}
+	case step.Expect == scenario.Elapsed:
+		w.hold = step.Wait
 	case step.Last:
 		w.hold, w.watchful = finalHold, true
-	case step.Expect == scenario.FaultVisible, step.Expect == scenario.Gone:
+	case step.Expect == scenario.FaultVisible, step.Expect == scenario.Gone, step.Expect == scenario.OnePod, step.Expect == scenario.BudgetUsed:
 		w.hold = 0
 	}
 	j.wait, j.waits = w, append(j.waits, w)
 }
 
 func (j *Judge) beginRemedy(remedy *timeline.Remedy) {
-	if j.stuck == nil || j.remedy != nil {
+	j.removed[remedy.UID] = true
+	if j.stuck == nil || j.wait == nil || j.remedy != nil {
 		return
 	}
-	j.removed[remedy.UID] = true
 	j.remedy = remedy
 	j.remedied = &wait{
-		expect: j.wait.expect, removes: j.wait.removes, began: j.now, alive: true,
+		expect: j.wait.expect, removes: j.wait.removes, began: j.now, alive: true, best: j.distance(),
 		deadline: min(remedyDeadline, j.rules.Deadline), patience: j.wait.patience,
 	}
 	j.wait = j.remedied
@@ -120,12 +131,14 @@ func (j *Judge) advance(to timeline.Time) {
 			j.calm += span
 		}
 		j.now += span
+		j.watchSurge()
 	}
 }
 
 // charge puts up to span on the clock of whoever owes the next move. It returns
 // how much it took, which is less if the wait ended on the way.
 func (j *Judge) charge(w *wait, span timeline.Time) timeline.Time {
+	j.renew(w)
 	owed := j.environmentsMove()
 	holds := j.holds(w, owed)
 	if !holds {
@@ -143,6 +156,7 @@ func (j *Judge) charge(w *wait, span timeline.Time) timeline.Time {
 		span = min(span, w.hold-w.held)
 		if w.held += span; w.held >= w.hold {
 			w.state = Met
+			j.noteRollout()
 		} else if w.expect == scenario.Settled {
 			// Quiet that gets interrupted was the controller's time: a restless one must run out of it.
 			if w.controller += span; w.controller >= w.deadline+w.hold {
@@ -172,45 +186,13 @@ func (j *Judge) expire(w *wait, after timeline.Time) {
 	}
 }
 
-// holds reports whether the expectation is true at this moment.
-func (j *Judge) holds(w *wait, environmentsMove string) bool {
-	s := j.latest()
-	switch w.expect {
-	case scenario.Converged:
-		// Pods that needed no change show nothing until the controller has seen the spec.
-		return j.converged() && (!w.watchful || s.acted || j.caughtUp() || j.blind())
-	case scenario.FaultVisible:
-		return slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Live() && p.showed && p.Revision == s.Revision })
-	case scenario.Settled:
-		return w.alive && j.caughtUp() && (environmentsMove == "" || len(j.stalls) > 0)
-	case scenario.StatusDone:
-		return j.claimsDone()
-	case scenario.Gated:
-		return j.caughtUp() && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Live() && len(p.SchedulingGates) > 0 })
-	case scenario.QuotaBalanced:
-		return j.quotaUsed == float64(s.Replicas*j.rules.GroupSize)
-	case scenario.Gone:
-		return !slices.ContainsFunc(j.pods, func(p *pod) bool { return slices.Contains(w.removes, p.UID) })
-	}
-	return false
-}
-
-func readsStatus(expect scenario.Expectation) bool {
-	return expect == scenario.Settled || expect == scenario.StatusDone || expect == scenario.Gated
-}
-
-func (j *Judge) claimsDone() bool {
-	s := j.latest()
-	return s.accepted && j.workload.Done && j.workload.Generation >= s.generation
-}
-
 // environmentsMove says what the cluster has yet to do, or "" if the move is the controller's.
 func (j *Judge) environmentsMove() string {
 	if len(j.stalls) > 0 {
 		return slices.Min(slices.Collect(maps.Keys(j.stalls)))
 	}
 	for _, p := range j.pods {
-		if move := j.podAwaits(p); move != "" {
+		if move := j.podAwaits(p); move != "" && !j.ignoresRestartsOf(p) {
 			return fmt.Sprintf("%s %s (%s)", p.Name, move, p.condition())
 		}
 	}
@@ -247,11 +229,9 @@ func (j *Judge) podAwaits(p *pod) string {
 	return ""
 }
 
-func (j *Judge) missingClaim(p *pod) string {
-	for _, name := range p.Claims {
-		if _, exists := j.claims[name]; !exists {
-			return name
-		}
-	}
-	return ""
+// ignoresRestartsOf reports whether the pod is a broken one that the controller keeps restarting while
+// the scenario waits for it to settle. That is all the rest that such a controller comes to.
+func (j *Judge) ignoresRestartsOf(p *pod) bool {
+	s := j.latest()
+	return j.wait != nil && j.wait.expect == scenario.Settled && s.restartsBroken && j.faulty(p) && s.wants(&p.Pod)
 }

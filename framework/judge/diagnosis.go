@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -14,13 +13,18 @@ import (
 func (j *Judge) diagnose(w *wait) *Finding {
 	s := j.latest()
 	blocker, why := j.obstacleTo(w)
-	finding := &Finding{Rule: Deadline, Pod: blocker.name(), Message: why}
+	// The signature names what was expected, which says more than that a deadline passed.
+	finding := new(j.finding(string(w.expect), blocker.name(), j.stateOf(blocker), why))
+	finding.Rule = Deadline
 	if w == j.remedied {
 		return finding
 	}
 	since := s.change
 	if w.expect == scenario.Gone {
 		since = "its deletion"
+	}
+	if w.longest >= timeline.Second {
+		since = "the last progress since " + since
 	}
 	finding.Message = fmt.Sprintf("%s %s after %s", why, w.deadline, since)
 	switch {
@@ -37,23 +41,6 @@ func (j *Judge) diagnose(w *wait) *Finding {
 		finding.Message += " The last refusal was: " + j.warning.Message
 	}
 	return finding
-}
-
-func (j *Judge) obstacleTo(w *wait) (*pod, string) {
-	switch w.expect {
-	case scenario.QuotaBalanced:
-		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", j.quotaUsed, j.latest().Replicas*j.rules.GroupSize)
-	case scenario.StatusDone:
-		return nil, "The status does not call the rollout complete"
-	case scenario.Gated:
-		return nil, "No pod waits behind a scheduling gate"
-	case scenario.Settled:
-		return nil, "The controller has not come to rest"
-	}
-	if w.expect == scenario.Converged && j.converged() {
-		return nil, "No pod has needed a change"
-	}
-	return j.obstacle()
 }
 
 // obstacle names what most plainly stands between the pods and the latest spec.
@@ -90,8 +77,7 @@ func (j *Judge) obstacle() (*pod, string) {
 		}
 	}
 	live, wanted := j.count(func(p *pod) bool { return p.Live() }), s.Replicas*j.rules.GroupSize
-	if i := slices.IndexFunc(j.pods, func(p *pod) bool { return p.Live() && !s.wants(&p.Pod) }); i >= 0 && live >= wanted {
-		p := j.pods[i]
+	if p := j.find(func(p *pod) bool { return p.Live() && !s.wants(&p.Pod) }); p != nil && live >= wanted {
 		if s.protects(p.Ordinal) {
 			return p, fmt.Sprintf("%s is on %s, not %s,", p.Name, p.Revision, s.old)
 		}
@@ -103,16 +89,9 @@ func (j *Judge) obstacle() (*pod, string) {
 	return nil, fmt.Sprintf("The workload has %s, not %d,", plural.Of(live, "pod"), wanted)
 }
 
-func when(condition bool, format string, args ...any) string {
-	if !condition {
-		return ""
-	}
-	return fmt.Sprintf(format, args...)
-}
-
 // Remedy returns what an operator would try on a stuck rollout, or nil if no one pod is in the way.
 func (j *Judge) Remedy() *timeline.Remedy {
-	if j.stuck == nil {
+	if j.stuck == nil || j.stuck.Rule != Deadline {
 		return nil
 	}
 	p, _ := j.obstacleTo(j.wait)

@@ -2,24 +2,22 @@ package judge
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
-const (
-	// notice is how long a controller may go on acting without having seen a change.
-	notice = 2 * timeline.Second
-	// watchSkew bounds how far one watch is believed to trail another, outside stalls.
-	watchSkew = 10 * timeline.Second
-)
-
 // intent is what the scenario has asked for and done.
 type intent struct {
 	specs []*spec
-	// rolledOut is the last revision that every replica ran.
-	rolledOut string
+	// change is what the scenario did last, as a signature puts it.
+	change change
+	// rolledOut is the last revision that every replica ran for long enough that the controller must have seen it.
+	// maybeRolledOut holds those that every replica has run since, if only for a moment.
+	rolledOut      string
+	maybeRolledOut map[string]bool
 	// removed holds the UIDs of what the scenario took away itself.
 	removed map[string]bool
 	// created holds the plain objects that the scenario has made.
@@ -32,18 +30,23 @@ type intent struct {
 }
 
 func newIntent() intent {
-	return intent{removed: map[string]bool{}, created: map[scenario.ObjectName]bool{}}
+	return intent{change: creation, maybeRolledOut: map[string]bool{}, removed: map[string]bool{}, created: map[scenario.ObjectName]bool{}}
 }
 
 // spec is one state of the workload that the scenario asked for.
 type spec struct {
 	timeline.Spec
+	index int
 	// change is a name for it in a sentence, such as "the rollback".
 	change    string
 	appliedAt timeline.Time
-	// old is the revision of the pods below the partition, and kept what each of them ran when it was set.
-	old  string
-	kept map[int]string
+	// old is the revision of the pods below the partition, and maybeOld those that the controller may take for it.
+	// kept is what each pod ran when the spec was set.
+	old      string
+	maybeOld map[string]bool
+	kept     map[int]string
+	// readyBefore is how many replicas were Ready when it was set.
+	readyBefore int
 
 	accepted   bool
 	acceptedAt timeline.Time
@@ -56,6 +59,12 @@ type spec struct {
 	seenAt timeline.Time
 	// finished says that the status's claim to have rolled it out has been checked.
 	finished bool
+
+	// What has happened since it was set: the pods have converged, a pod has shown the fault, the controller has
+	// restarted such a pod, so many replicas were out of service at once, and it has taken these ordinals down.
+	reached, shown, restartsBroken bool
+	mostOut                        int
+	takenDown                      map[int]bool
 }
 
 func (s *spec) covers(ordinal int) bool {
@@ -69,7 +78,7 @@ func (s *spec) protects(ordinal int) bool {
 // wants reports whether the pod is on the revision that it should have.
 func (s *spec) wants(p *timeline.Pod) bool {
 	if s.protects(p.Ordinal) {
-		return p.Revision == s.old || p.Revision == s.kept[p.Ordinal]
+		return p.Revision == s.old || s.maybeOld[p.Revision] || p.Revision == s.kept[p.Ordinal]
 	}
 	return p.Revision == s.Revision
 }
@@ -77,14 +86,18 @@ func (s *spec) wants(p *timeline.Pod) bool {
 // latest returns the newest spec. Before the first, no pod is wanted.
 func (i *intent) latest() *spec {
 	if len(i.specs) == 0 {
-		return &spec{}
+		return &spec{takenDown: map[int]bool{}}
 	}
 	return i.specs[len(i.specs)-1]
 }
 
 func (j *Judge) beginStep(step *timeline.Step) {
+	j.abandoned = false
 	for _, uid := range step.Removes {
 		j.removed[uid] = true
+	}
+	if j.find(func(p *pod) bool { return slices.Contains(step.Removes, p.UID) }) != nil {
+		j.change = podLoss
 	}
 	if step.Creates != nil {
 		j.created[*step.Creates] = true
@@ -108,21 +121,34 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	}
 }
 
+// noteRollout records the latest revision as rolled out, if it is.
+func (j *Judge) noteRollout() {
+	if s := j.latest(); s.Partition == 0 && j.converged() {
+		j.rolledOut = s.Revision
+		clear(j.maybeRolledOut)
+	}
+}
+
 func (j *Judge) addSpec(wanted timeline.Spec) {
 	previous, converged := j.latest(), j.converged()
-	if len(j.specs) == 0 {
+	if j.noteRollout(); len(j.specs) == 0 {
 		j.rolledOut = wanted.Revision
-	} else if previous.Partition == 0 && converged {
-		j.rolledOut = previous.Revision
 	}
-	next := &spec{Spec: wanted, change: "the update", appliedAt: j.now, old: j.rolledOut, kept: map[int]string{}}
+	next := &spec{
+		Spec: wanted, index: len(j.specs), appliedAt: j.now, readyBefore: j.readyReplicas(),
+		old: j.rolledOut, maybeOld: maps.Clone(j.maybeRolledOut), kept: map[int]string{}, takenDown: map[int]bool{},
+	}
 	switch {
 	case len(j.specs) == 0:
-		next.change = "the workload's creation"
+		next.change, j.change = "the workload's creation", creation
+	case wanted.Revision == previous.Revision && wanted.Replicas != previous.Replicas:
+		next.change, j.change = "the change of replicas", scaling
 	case wanted.Revision == previous.Revision:
-		next.change = "the change of settings"
+		next.change, j.change = "the change of settings", newSettings
 	case slices.ContainsFunc(j.specs, func(s *spec) bool { return s.Revision == wanted.Revision }):
-		next.change = "the rollback"
+		next.change, j.change = "the rollback", rollback
+	default:
+		next.change, j.change = "the update", update
 	}
 	for _, p := range j.pods {
 		next.kept[p.Ordinal] = p.Revision
@@ -130,7 +156,9 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 	if converged {
 		j.shed = 0
 	}
-	j.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
+	if !j.rules.Ordinals {
+		j.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
+	}
 	j.specs = append(j.specs, next)
 	j.backoff, j.falseDone = 0, 0
 	clear(j.replacements)
@@ -141,14 +169,6 @@ func (j *Judge) accept(accepted *timeline.Accepted) {
 		s.accepted, s.acceptedAt, s.generation = true, j.calm, accepted.Generation
 		j.markSeen()
 	}
-}
-
-func (j *Judge) observeWorkload(workload *timeline.Workload) {
-	if workload.ObservedGeneration != j.workload.ObservedGeneration || workload.Done != j.workload.Done {
-		j.moved()
-	}
-	j.workload = *workload
-	j.markSeen()
 }
 
 func (j *Judge) markSeen() {
@@ -169,19 +189,3 @@ func (j *Judge) caughtUp() bool {
 // blind reports whether the status has never shown the generation that the target says it does. The judge
 // would then wait for the controller to catch up for ever, and would excuse any act that an older spec allows.
 func (j *Judge) blind() bool { return j.rules.ReportsGeneration && j.workload.ObservedGeneration == 0 }
-
-// plausibleSpecs returns the specs that the controller may have been acting on
-// when it wrote this pod: the last that it is known to have seen, and all later ones.
-func (j *Judge) plausibleSpecs(p *timeline.Pod) []*spec {
-	for i, s := range slices.Backward(j.specs) {
-		known := s.accepted && j.calm-s.acceptedAt > notice
-		if j.rules.ReportsGeneration && s.generation > 0 {
-			// Pods and workloads arrive on separate watches. Resource versions tell the true order.
-			known = s.seen != nil && (p.Version >= s.seen.Version || j.calmSince(s.seenAt) > watchSkew)
-		}
-		if known {
-			return j.specs[i:]
-		}
-	}
-	return j.specs
-}

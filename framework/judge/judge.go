@@ -3,10 +3,7 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/rollcall/rollcall/framework/timeline"
 )
@@ -29,12 +26,19 @@ func Verdicts() []Verdict { return []Verdict{Pass, Stuck, Unsafe, Unsupported, E
 // Failed reports whether the verdict blames the controller.
 func (v Verdict) Failed() bool { return v == Stuck || v == Unsafe }
 
-// Deadline is the rule of the finding that makes a case stuck.
-const Deadline = "deadline"
+// The rules that are not invariants.
+const (
+	// Deadline is the rule of the finding that makes a case stuck.
+	Deadline = "deadline"
+	// Refused makes a case stuck too: the API would not take a change that the target has promised to.
+	Refused = "refused"
+	// Crashed makes a case unsafe: the controller exited over it.
+	Crashed = "crashed"
+)
 
 // Finding is one moment at which a rule broke.
 type Finding struct {
-	// Rule is an invariant's name, or Deadline.
+	// Rule is an invariant's name, or Deadline, Refused or Crashed.
 	Rule    string        `json:"rule"`
 	At      timeline.Time `json:"at"`
 	Pod     string        `json:"pod,omitempty"`
@@ -57,6 +61,8 @@ type Outcome struct {
 	// Crowded says that the outcome may be due to the cases that ran beside this one: the
 	// deadline ran out on a controller that was still making moves, or the cluster was stalled.
 	Crowded bool `json:"crowded,omitempty"`
+	// Disturbed says that the error came from outside the case, and may not come again if the case runs alone.
+	Disturbed bool `json:"disturbed,omitempty"`
 }
 
 // Timeline judges a whole timeline.
@@ -83,10 +89,18 @@ type Judge struct {
 	remedied *wait
 
 	findings []Finding
-	// falseDone is how long the status has called an unfinished rollout complete.
+	// These are what may yet become a finding. falseDone is how long the status has called an unfinished rollout complete.
+	overshoot *overshoot
+	release   *release
 	falseDone timeline.Time
+
+	// withheld is the last faulty revision that the controller gave to no pod.
+	withheld  string
 	looping   bool
 	crowded   bool
+	disturbed bool
+	// abandoned says that the run gave up on a step which this judge takes as met, and so left out the steps after it.
+	abandoned bool
 	stuck     *Finding
 	caveat    string
 	abort     *timeline.Abort
@@ -102,6 +116,7 @@ func New(rules timeline.Rules) *Judge {
 // Observe takes in the next entry.
 func (j *Judge) Observe(entry timeline.Entry) {
 	j.advance(entry.At)
+	j.entries++
 	switch {
 	case entry.Step != nil:
 		j.beginStep(entry.Step)
@@ -125,9 +140,30 @@ func (j *Judge) Observe(entry timeline.Entry) {
 		j.beginRemedy(entry.Remedy)
 	case entry.Abort != nil:
 		j.end(*entry.Abort)
+	case entry.Refusal != nil:
+		j.observeRefusal(entry.Refusal)
+	case entry.Crash != nil:
+		j.observeCrash(entry.Crash)
 	case entry.Finished:
 		j.finished = true
 	}
+	if entry.Step != nil || entry.Pod != nil || entry.Event != nil {
+		j.noteMilestones()
+	}
+}
+
+func (j *Judge) observeRefusal(refusal *timeline.Refusal) {
+	if !j.decided() {
+		j.stuck = new(j.finding(Refused, "", noPod, refusal.Reason))
+		j.abort = &timeline.Abort{Unsupported: true, Reason: refusal.Reason}
+	}
+}
+
+func (j *Judge) observeCrash(crash *timeline.Crash) {
+	if crash.Alone {
+		j.record(j.finding(Crashed, "", noPod, crash.Reason))
+	}
+	j.disturb("%s", crash.Reason)
 }
 
 // decided reports whether nothing that follows can change the verdict.
@@ -143,58 +179,8 @@ func (j *Judge) invalid(format string, args ...any) {
 	j.end(timeline.Abort{Reason: fmt.Sprintf(format, args...)})
 }
 
-// Outcome returns the verdict on what the judge has seen. A broken invariant
-// stands even if the experiment failed later, since its evidence came first.
-func (j *Judge) Outcome() Outcome {
-	findings := slices.Clone(j.findings)
-	if j.stuck != nil {
-		stuck := *j.stuck
-		stuck.Message = sentences(stuck.Message, j.remedyResult(), j.caveat)
-		findings = append(findings, stuck)
-	}
-	switch {
-	case len(j.findings) > 0:
-		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings}
-	case j.stuck != nil && j.blind() && readsStatus(j.wait.expect):
-		return blindOutcome
-	case j.stuck != nil:
-		return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, Crowded: j.crowded}
-	case j.abort != nil && j.abort.Unsupported:
-		return Outcome{Verdict: Unsupported, Reason: j.abort.Reason}
-	case j.abort != nil:
-		return Outcome{Verdict: Error, Reason: j.abort.Reason, Crowded: j.crowded}
-	case !j.finished || len(j.waits) == 0 || slices.ContainsFunc(j.waits, func(w *wait) bool { return w.state != Met }):
-		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
-	case j.blind():
-		return blindOutcome
-	case j.untempted():
-		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster or the controller was too slow to show whether minReadySeconds is waited for: " +
-			"a controller that ignores it would have looked the same."}
-	}
-	slowest := slices.MaxFunc(j.waits, func(a, b *wait) int { return cmp.Compare(a.controller, b.controller) })
-	return Outcome{Verdict: Pass, Reason: fmt.Sprintf(
-		"Every expectation was met and no invariant broke. The slowest step took %s of the controller's %s.",
-		slowest.controller, slowest.deadline)}
-}
-
-var blindOutcome = Outcome{Verdict: Error, Reason: "The workload never had a number at the target's workload.status.observedGeneration. " +
-	"Correct that path, or set it to null if the API has no such field."}
-
-// summarize quotes the first finding of each rule.
-func summarize(findings []Finding) string {
-	var rules, parts []string
-	for _, finding := range findings {
-		if !slices.Contains(rules, finding.Rule) {
-			rules = append(rules, finding.Rule)
-			parts = append(parts, finding.Rule+": "+finding.Message)
-		}
-	}
-	if more := len(findings) - len(parts); more > 0 {
-		parts = append(parts, fmt.Sprintf("(%d more like this.)", more))
-	}
-	return sentences(parts...)
-}
-
-func sentences(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
+// disturb is invalid, for a cause that may not come again.
+func (j *Judge) disturb(format string, args ...any) {
+	j.disturbed = j.disturbed || !j.decided()
+	j.invalid(format, args...)
 }

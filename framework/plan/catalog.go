@@ -37,6 +37,7 @@ func Builtin() (*Catalog, error) {
 		if err != nil {
 			return nil, err
 		}
+		s.Builtin = true
 		c.Scenarios = append(c.Scenarios, s)
 	}
 	sortScenarios(c.Scenarios)

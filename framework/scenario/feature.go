@@ -1,4 +1,81 @@
 package scenario
 
+import "slices"
+
 // Feature is something that a target says it supports, and that a scenario needs.
 type Feature string
+
+// The features. docs/targets.md states each one.
+const (
+	FeatureScaling         Feature = "scaling"
+	FeatureScaleToZero     Feature = "scale-to-zero"
+	FeatureStorage         Feature = "storage"
+	FeatureClaimRetention  Feature = "claim-retention"
+	FeatureMaxUnavailable  Feature = "max-unavailable"
+	FeatureFullBudget      Feature = "full-budget"
+	FeatureMaxSurge        Feature = "max-surge"
+	FeaturePartition       Feature = "partition"
+	FeatureMinReadySeconds Feature = "min-ready-seconds"
+	FeatureStartOrdinal    Feature = "start-ordinal"
+	FeatureBareStrategy    Feature = "bare-strategy"
+	FeatureResourceChanges Feature = "resource-changes"
+	FeaturePodSpecChanges  Feature = "pod-spec-changes"
+)
+
+// Features lists the features.
+func Features() []Feature {
+	return []Feature{
+		FeatureScaling, FeatureScaleToZero, FeatureStorage, FeatureClaimRetention, FeatureMaxUnavailable, FeatureFullBudget, FeatureMaxSurge,
+		FeaturePartition, FeatureMinReadySeconds, FeatureStartOrdinal, FeatureBareStrategy, FeatureResourceChanges, FeaturePodSpecChanges,
+	}
+}
+
+// Needs returns the features that the scenario lists, and those that its settings and steps imply.
+func (s *Scenario) Needs() []Feature {
+	needs := slices.Clone(s.Features)
+	for i := range s.Steps {
+		needs = append(needs, s.StepNeeds(i)...)
+	}
+	return slices.DeleteFunc(Features(), func(feature Feature) bool { return !slices.Contains(needs, feature) })
+}
+
+// StepNeeds returns the features that the step with this index calls on.
+func (s *Scenario) StepNeeds(index int) (needs []Feature) {
+	if s.Steps[index].Expect == BudgetUsed {
+		return []Feature{FeatureFullBudget}
+	}
+	if s.Steps[index].Apply == nil {
+		return nil
+	}
+	states := s.States()
+	before, after := DefaultState(), states[index]
+	exists := index > 0 && states[index-1].Revision.Name != ""
+	if exists {
+		before = states[index-1]
+	}
+	scales := exists && before.Replicas != after.Replicas
+	// A change into a revision, or out of it, touches whatever is special about that revision.
+	changes := func(special func(Revision) bool) bool {
+		return exists && before.Revision.ID() != after.Revision.ID() && (special(before.Revision) || special(after.Revision))
+	}
+	for feature, needed := range map[Feature]bool{
+		FeatureScaling:         scales && min(before.Replicas, after.Replicas) > 0,
+		FeatureScaleToZero:     scales && min(before.Replicas, after.Replicas) == 0,
+		FeatureStorage:         before.Storage != after.Storage,
+		FeatureClaimRetention:  before.WhenScaled != after.WhenScaled,
+		FeatureMaxUnavailable:  before.MaxUnavailable != after.MaxUnavailable,
+		FeatureMaxSurge:        before.MaxSurge.String() != after.MaxSurge.String(),
+		FeaturePartition:       before.Partition != after.Partition,
+		FeatureMinReadySeconds: before.MinReadySeconds != after.MinReadySeconds,
+		FeatureStartOrdinal:    before.StartOrdinal != after.StartOrdinal,
+		FeatureBareStrategy:    before.BareStrategy != after.BareStrategy,
+		FeatureResourceChanges: changes(func(r Revision) bool { return r.Fault == Unschedulable || r.Fault == Oversized }),
+		FeaturePodSpecChanges:  changes(func(r Revision) bool { return r.Fault == UnmatchedSelector || r.Fault == FailingInit }),
+	} {
+		if needed {
+			needs = append(needs, feature)
+		}
+	}
+	slices.Sort(needs)
+	return needs
+}

@@ -58,6 +58,14 @@ func (s *Scenario) validate(extraModes []Mode) (string, error) {
 	if err := suggest.Check("basis", s.Basis, Bases()); err != nil {
 		return "basis", err
 	}
+	if s.Since < 0 || s.Since > Edition {
+		return "since", fmt.Errorf("since is an edition of the catalogue, and this Rollcall knows 1 to %d", Edition)
+	}
+	for i, feature := range s.Features {
+		if err := suggest.Check("feature", feature, Features()); err != nil {
+			return fmt.Sprintf("features.%d", i), err
+		}
+	}
 	if s.Rule == "" {
 		return "rule", fmt.Errorf("rule is required: say in one sentence what must hold")
 	}
@@ -78,11 +86,14 @@ func (s *Scenario) validate(extraModes []Mode) (string, error) {
 	if key, err := s.Workload.validate(); err != nil {
 		return "workload." + key, err
 	}
-	return s.validateSteps()
+	if path, err := s.validateSteps(); err != nil {
+		return path, err
+	}
+	return s.validatePossible()
 }
 
 var (
-	percentage   = regexp.MustCompile(`^(100|[1-9]\d?)%$`)
+	percentage   = regexp.MustCompile(`^(100|[1-9]?\d)%$`)
 	revisionName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,39}$`)
 )
 
@@ -96,15 +107,27 @@ func (s Settings) validate() (string, error) {
 		{"partition", s.Partition, MaxReplicas},
 		{"minReadySeconds", s.MinReadySeconds, 3600},
 		{"startOrdinal", s.StartOrdinal, 1_000_000},
+		{"stopSeconds", s.StopSeconds, 60},
 	} {
 		if setting.value != nil && (*setting.value < 0 || *setting.value > setting.most) {
 			return setting.key, fmt.Errorf("%s must be between 0 and %d", setting.key, setting.most)
 		}
 	}
-	if budget := s.MaxUnavailable; budget != nil {
-		if budget.Type == intstr.Int && budget.IntVal < 1 || budget.Type == intstr.String && !percentage.MatchString(budget.StrVal) {
-			return "maxUnavailable", fmt.Errorf("maxUnavailable must be a number from 1 up, or a percentage such as 40%%")
-		}
+	if err := checkAmount("maxUnavailable", s.MaxUnavailable); err != nil {
+		return "maxUnavailable", err
+	}
+	if err := checkAmount("maxSurge", s.MaxSurge); err != nil {
+		return "maxSurge", err
+	}
+	if s.WhenScaled != nil {
+		return "whenScaled", suggest.Check("policy", *s.WhenScaled, Retentions())
 	}
 	return "", nil
+}
+
+func checkAmount(key string, amount *intstr.IntOrString) error {
+	if amount != nil && (amount.IntVal < 0 || amount.Type == intstr.String && !percentage.MatchString(amount.StrVal)) {
+		return fmt.Errorf("%s must be a number from 0 up, or a percentage such as 40%%", key)
+	}
+	return nil
 }

@@ -17,7 +17,7 @@ var faulty = map[string]string{
 	"- apply: {revision: v1}":                                                     "s.yaml:8: the last step must be an expect",
 	"- {apply: {revision: v1}, expect: converged}":                                "s.yaml:8: a step does exactly one thing",
 	"- apply: {revision: v1, fault: bad-imag}":                                    `s.yaml:8: unknown fault "bad-imag"; did you mean "bad-image"`,
-	"- apply: {revision: v1, maxUnavailable: 0}":                                  "s.yaml:8: maxUnavailable must be",
+	"- apply: {revision: v1, maxUnavailable: -1}":                                 "s.yaml:8: maxUnavailable must be",
 	"- apply: {revision: v1}\n- expect: fault-visible":                            "s.yaml:9: no pod can show a fault here",
 	"- apply: {revision: v1, fault: crashloop}\n- expect: converged":              "s.yaml:9: no controller can converge",
 	"- apply: {revision: v1}\n- deletePod: 3":                                     "s.yaml:9: no pod has ordinal 3",

@@ -42,10 +42,21 @@ type Scenario struct {
 
 	// File is where a user's scenario came from. It is empty for a built-in one.
 	File string `json:"-"`
+	// Builtin says that the scenario is part of the catalogue.
+	Builtin bool `json:"-"`
 }
 
 // Source returns what selects this scenario on the command line.
 func (s *Scenario) Source() string { return cmp.Or(s.File, s.Name) }
+
+// Edition returns the newest edition whose rules apply in full to this scenario.
+// A user's scenario was written against the rules of its own edition, and the catalogue's keep up.
+func (s *Scenario) Edition() int {
+	if s.Builtin {
+		return Edition
+	}
+	return max(s.Since, 1)
+}
 
 // Suite groups scenarios into a profile.
 type Suite string
@@ -89,52 +100,20 @@ func StandardModes() []Mode { return []Mode{Ordered, Parallel, Recreate, OnDelet
 // Rolls reports whether a standard mode replaces pods a few at a time.
 func (m Mode) Rolls() bool { return m == Ordered || m == Parallel }
 
-// Invariant names a rule that is checked on every event.
-type Invariant string
-
-// The invariants. docs/verdicts.md states each one.
-const (
-	Budget    Invariant = "budget"
-	Order     Invariant = "order"
-	Partition Invariant = "partition"
-	Storage   Invariant = "storage"
-	NoOverlap Invariant = "no-overlap"
-	NoChurn   Invariant = "no-churn"
-	Status    Invariant = "status"
-	Quota     Invariant = "quota"
-)
-
-// Invariants lists the invariants.
-func Invariants() []Invariant {
-	return []Invariant{Budget, Order, Partition, Storage, NoOverlap, NoChurn, Status, Quota}
-}
-
-// Expectation is a state that a step waits for.
-type Expectation string
-
-// The expectations. docs/scenario-files.md states each one.
-const (
-	Converged     Expectation = "converged"
-	FaultVisible  Expectation = "fault-visible"
-	Settled       Expectation = "settled"
-	StatusDone    Expectation = "status-done"
-	Gated         Expectation = "gated"
-	QuotaBalanced Expectation = "quota-balanced"
-	// Gone is what the steps that remove pods wait for. A file does not name it.
-	Gone Expectation = "gone"
-)
-
-// Expectations lists what an expect step may name.
-func Expectations() []Expectation {
-	return []Expectation{Converged, FaultVisible, Settled, StatusDone, Gated, QuotaBalanced}
-}
-
 // Step does exactly one thing.
 type Step struct {
 	// Apply creates or updates the workload.
 	Apply *Apply `json:"apply,omitempty"`
 	// Expect waits for a state, against the deadline.
 	Expect Expectation `json:"expect,omitempty"`
+	// ExpectPod waits for a state of one pod, against the deadline.
+	ExpectPod *PodExpectation `json:"expectPod,omitempty"`
+	// Wait lets time pass, such as 10s or a whole deadline, while the invariants are checked.
+	Wait Wait `json:"wait,omitempty"`
+	// HoldPod deletes the pod with this ordinal under a finalizer, so that it stops and does not go.
+	HoldPod *int `json:"holdPod,omitempty"`
+	// ReleasePod removes that finalizer and waits until the pod is gone.
+	ReleasePod *int `json:"releasePod,omitempty"`
 	// DeletePod deletes the pod with this ordinal and waits until it is gone.
 	DeletePod *int `json:"deletePod,omitempty"`
 	// EvictPod evicts the pod with this ordinal through the API and waits until it is gone.
@@ -165,6 +144,10 @@ type Apply struct {
 	Fault Fault `json:"fault,omitempty"`
 	// Ordinals limits the fault to these pods.
 	Ordinals []int `json:"ordinals,omitempty"`
+	// Only is all that sets this revision apart from the one before: fields to merge into the pod template.
+	Only Object `json:"only,omitempty"`
+	// SameImage gives this revision the image of the one before, under another name.
+	SameImage bool `json:"sameImage,omitempty"`
 	Settings
 }
 
@@ -212,6 +195,12 @@ func (s Step) actions() []string {
 		add(true, "delete "+s.Delete.String())
 	}
 	add(s.Expect != "", "expect "+string(s.Expect))
+	if s.ExpectPod != nil {
+		add(true, "expect "+s.ExpectPod.String())
+	}
+	add(s.Wait != "", "wait "+string(s.Wait))
+	addNumber(s.HoldPod, "hold pod %d")
+	addNumber(s.ReleasePod, "release pod %d")
 	add(s.Create != nil, "create "+s.Create.Name().String())
 	add(s.Update != nil, "update "+s.Update.Name().String())
 	add(s.DeleteWorkload, "delete the workload")
@@ -226,7 +215,7 @@ func (s Step) actions() []string {
 
 // Ordinal returns the ordinal of the pod that the step acts on, or nil.
 func (s Step) Ordinal() *int {
-	for _, ordinal := range []*int{s.DeletePod, s.EvictPod, s.EndPod, s.DeleteClaim} {
+	for _, ordinal := range []*int{s.DeletePod, s.EvictPod, s.EndPod, s.DeleteClaim, s.HoldPod, s.ReleasePod} {
 		if ordinal != nil {
 			return ordinal
 		}

@@ -19,7 +19,29 @@ type Settings struct {
 	Partition       *int                `json:"partition,omitempty"`
 	MinReadySeconds *int                `json:"minReadySeconds,omitempty"`
 	StartOrdinal    *int                `json:"startOrdinal,omitempty"`
+	// MaxSurge is how many more replicas may exist during an update. It defaults to the target's own, or to 1 beside a maxUnavailable of 0.
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+	// WhenScaled says what happens to the claim of a pod that is scaled away.
+	WhenScaled *Retention `json:"whenScaled,omitempty"`
+	// BareStrategy leaves maxUnavailable and partition out of the workload, as many charts do.
+	BareStrategy *bool `json:"bareStrategy,omitempty"`
+	// Sidecar gives each pod a second container, which every revision changes too.
+	Sidecar *bool `json:"sidecar,omitempty"`
+	// StopSeconds is how long a pod takes to stop.
+	StopSeconds *int `json:"stopSeconds,omitempty"`
 }
+
+// Retention is a policy on claims, in the words of a StatefulSet.
+type Retention string
+
+// The policies.
+const (
+	Retain Retention = "Retain"
+	Delete Retention = "Delete"
+)
+
+// Retentions lists the policies.
+func Retentions() []Retention { return []Retention{Retain, Delete} }
 
 func (s Settings) words() []string {
 	var words []string
@@ -30,6 +52,13 @@ func (s Settings) words() []string {
 	}
 	words = appendSetting(words, "partition", s.Partition)
 	words = appendSetting(words, "minReadySeconds", s.MinReadySeconds)
+	if s.MaxSurge != nil {
+		words = append(words, "maxSurge="+s.MaxSurge.String())
+	}
+	words = appendSetting(words, "whenScaled", s.WhenScaled)
+	words = appendSetting(words, "bareStrategy", s.BareStrategy)
+	words = appendSetting(words, "sidecar", s.Sidecar)
+	words = appendSetting(words, "stopSeconds", s.StopSeconds)
 	return appendSetting(words, "startOrdinal", s.StartOrdinal)
 }
 
@@ -45,6 +74,10 @@ type Revision struct {
 	Name     string
 	Fault    Fault
 	Ordinals []int
+	// Only and SameImage are as in Apply. With either, Base is the ID of the revision that this one is made from.
+	Only      Object
+	SameImage bool
+	Base      string
 }
 
 // ID tells templates apart, as in "v1", "v2+bad-image" and "v2+crashloop@0".
@@ -60,7 +93,7 @@ func (r Revision) ID() string {
 }
 
 func (a *Apply) revision() Revision {
-	return Revision{Name: a.Revision, Fault: a.Fault, Ordinals: a.Ordinals}
+	return Revision{Name: a.Revision, Fault: a.Fault, Ordinals: a.Ordinals, Only: a.Only, SameImage: a.SameImage}
 }
 
 // State is the workload that a scenario asks for, with defaults filled in.
@@ -72,6 +105,12 @@ type State struct {
 	Partition       int
 	MinReadySeconds int
 	StartOrdinal    int
+	// MaxSurge is nil, and WhenScaled empty, where the scenario leaves them to the target.
+	MaxSurge     *intstr.IntOrString
+	WhenScaled   Retention
+	BareStrategy bool
+	Sidecar      bool
+	StopSeconds  int
 }
 
 // DefaultState returns the state of a scenario that sets nothing.
@@ -83,8 +122,13 @@ func DefaultState() State {
 // upstream documents, so a controller that rounds down also passes.
 func (s State) Budget() int {
 	budget, _ := intstr.GetScaledValueFromIntOrPercent(&s.MaxUnavailable, s.Replicas, true)
+	if isZero(s.MaxUnavailable) {
+		return 0
+	}
 	return max(budget, 1)
 }
+
+func isZero(amount intstr.IntOrString) bool { return amount.String() == "0" || amount.String() == "0%" }
 
 func (s State) with(change Settings) State {
 	s.Replicas = *cmp.Or(change.Replicas, &s.Replicas)
@@ -93,6 +137,13 @@ func (s State) with(change Settings) State {
 	s.Partition = *cmp.Or(change.Partition, &s.Partition)
 	s.MinReadySeconds = *cmp.Or(change.MinReadySeconds, &s.MinReadySeconds)
 	s.StartOrdinal = *cmp.Or(change.StartOrdinal, &s.StartOrdinal)
+	s.WhenScaled = *cmp.Or(change.WhenScaled, &s.WhenScaled)
+	s.BareStrategy = *cmp.Or(change.BareStrategy, &s.BareStrategy)
+	s.Sidecar = *cmp.Or(change.Sidecar, &s.Sidecar)
+	s.StopSeconds = *cmp.Or(change.StopSeconds, &s.StopSeconds)
+	if s.MaxSurge = cmp.Or(change.MaxSurge, s.MaxSurge); s.MaxSurge == nil && isZero(s.MaxUnavailable) {
+		s.MaxSurge = new(intstr.FromInt32(1))
+	}
 	return s
 }
 
@@ -100,11 +151,19 @@ func (s State) with(change Settings) State {
 func (s *Scenario) States() []State {
 	states := make([]State, len(s.Steps))
 	state := DefaultState().with(s.Workload)
+	// A revision that comes back is the same template as the first time.
+	known := map[string]Revision{}
 	for i, step := range s.Steps {
 		if step.Apply != nil {
 			state = state.with(step.Apply.Settings)
-			if step.Apply.Revision != "" {
-				state.Revision = step.Apply.revision()
+			if next := step.Apply.revision(); next.Name != "" {
+				if next.Only != nil || next.SameImage {
+					next.Base = state.Revision.ID()
+				}
+				if _, seen := known[next.ID()]; !seen {
+					known[next.ID()] = next
+				}
+				state.Revision = known[next.ID()]
 			}
 		}
 		if step.DeleteWorkload {
@@ -144,7 +203,7 @@ func (s *Scenario) Restarts() bool {
 
 // NeedsQueue reports whether the scenario makes sense only for a queued workload.
 func (s *Scenario) NeedsQueue() bool {
-	return s.Suite == Queueing || slices.Contains(s.Invariants, Quota) || s.HasStep(func(step Step) bool {
+	return s.Suite == Queueing || slices.Contains(s.Invariants, Quota) || slices.Contains(s.Invariants, QuotaHeld) || s.HasStep(func(step Step) bool {
 		return step.SetQuota != nil || step.Expect == Gated || step.Expect == QuotaBalanced
 	})
 }

@@ -156,15 +156,30 @@ func (file layer) over(parent *Target) (*Target, error) {
 		return nil, file.Errorf("", "merging with %s: %w", parent.Name, err)
 	}
 
-	merged.Name, merged.Description = own.Name, own.Description
-	if own.Workload.Status.Done != nil {
-		merged.Workload.Status.Done = own.Workload.Status.Done
+	merged.Name, merged.Description, merged.Catalogue = own.Name, own.Description, own.Catalogue
+	// A file has not promised what its parent declares in a later edition.
+	if own.Features == nil && merged.Edition() < parent.Edition() {
+		merged.Features = nil
+	}
+	// What is known of the parent's controller says nothing of another.
+	if own.Controller.Runs() || merged.Workload.Object.Unstructured().GetAPIVersion() != parent.Workload.Object.Unstructured().GetAPIVersion() {
+		merged.Evicts = own.Evicts
+	}
+	if status := own.Workload.Status; status.Done != nil {
+		merged.Workload.Status.Done, merged.Workload.Status.ReadyReplicas = status.Done, status.ReadyReplicas
 	}
 	if own.Modes != nil {
 		merged.Modes = own.Modes
 		for name, mode := range own.Modes {
 			if mode.Set == nil && mode.Like == "" && !mode.InPlace {
-				merged.Modes[name] = parent.Modes[name]
+				inherited := parent.Modes[name]
+				if mode.Adds != nil || mode.Drops != nil {
+					inherited.Adds, inherited.Drops = mode.Adds, mode.Drops
+				}
+				if mode.Lacks != nil {
+					inherited.Lacks = mode.Lacks
+				}
+				merged.Modes[name] = inherited
 			}
 		}
 	}

@@ -74,7 +74,10 @@ type Paths struct {
 	MinReadySeconds Path `json:"minReadySeconds,omitempty"`
 	StartOrdinal    Path `json:"startOrdinal,omitempty"`
 	// Claims is the list of volume claim templates.
-	Claims Path `json:"claims,omitempty"`
+	Claims   Path `json:"claims,omitempty"`
+	MaxSurge Path `json:"maxSurge,omitempty"`
+	// WhenScaled is the policy, Retain or Delete, on the claim of a pod that is scaled away.
+	WhenScaled Path `json:"whenScaled,omitempty"`
 }
 
 // Status says how to read the workload's status. It never decides whether a rollout has converged.
@@ -82,6 +85,8 @@ type Status struct {
 	ObservedGeneration Path `json:"observedGeneration,omitempty"`
 	// Done pairs up fields that are all equal when the status calls a rollout complete.
 	Done map[Path]Path `json:"done,omitempty"`
+	// ReadyReplicas is the count of replicas that are Ready.
+	ReadyReplicas Path `json:"readyReplicas,omitempty"`
 }
 
 // Pods says how pods map to replicas.
@@ -108,6 +113,8 @@ type Mode struct {
 	Adds []scenario.Invariant `json:"adds,omitempty"`
 	// Drops are invariants of its standard mode that the mode does not promise.
 	Drops []scenario.Invariant `json:"drops,omitempty"`
+	// Lacks are features of the target that this mode does not have.
+	Lacks []scenario.Feature `json:"lacks,omitempty"`
 }
 
 // Queue describes the queue that each case gets for itself.

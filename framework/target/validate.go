@@ -57,6 +57,17 @@ func (t *Target) validate(checkSpelling func(string) error, ownGaps bool) (strin
 			return "queue." + key, err
 		}
 	}
+	if t.Catalogue < 0 || t.Catalogue > scenario.Edition {
+		return "catalogue", fmt.Errorf("catalogue is an edition of the scenarios, and this Rollcall knows 1 to %d", scenario.Edition)
+	}
+	for i, feature := range t.Features {
+		if err := suggest.Check("feature", feature, scenario.Features()); err != nil {
+			return fmt.Sprintf("features.%d", i), err
+		}
+	}
+	if t.Deadline != nil && (t.Deadline.Seconds() < 1 || t.Deadline.Hours() > 24) {
+		return "deadline", errors.New("deadline must be between 1s and 24h")
+	}
 	if t.Quiet != nil && t.Quiet.Seconds() < 1 {
 		return "quiet", errors.New("quiet must be at least 1s")
 	}
@@ -73,6 +84,9 @@ func (t *Target) validateModes() (string, error) {
 		return "", fmt.Errorf("modes is required: list some of %s", suggest.Join(scenario.StandardModes()))
 	}
 	for _, name := range t.ModeNames() {
+		if key, err := t.validatePromises(name); err != nil {
+			return string(name) + "." + key, err
+		}
 		like := t.Modes[name].Like
 		switch {
 		case !modeName.MatchString(string(name)):
@@ -126,7 +140,8 @@ func (w *Workload) validate() (string, error) {
 	return checkPaths(w.Object, map[string]Path{
 		"paths.replicas": p.Replicas, "paths.image": p.Image, "paths.maxUnavailable": p.MaxUnavailable, "paths.partition": p.Partition,
 		"paths.minReadySeconds": p.MinReadySeconds, "paths.startOrdinal": p.StartOrdinal, "paths.claims": p.Claims,
-		"status.observedGeneration": w.Status.ObservedGeneration,
+		"paths.maxSurge": p.MaxSurge, "paths.whenScaled": p.WhenScaled,
+		"status.observedGeneration": w.Status.ObservedGeneration, "status.readyReplicas": w.Status.ReadyReplicas,
 	})
 }
 

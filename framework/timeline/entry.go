@@ -17,9 +17,11 @@ type Entry struct {
 	Queue    *Queue    `json:"queue,omitempty"`
 	Event    *Event    `json:"event,omitempty"`
 
-	Stall  *Stall  `json:"stall,omitempty"`
-	Canary *Canary `json:"canary,omitempty"`
-	Abort  *Abort  `json:"abort,omitempty"`
+	Stall   *Stall   `json:"stall,omitempty"`
+	Canary  *Canary  `json:"canary,omitempty"`
+	Abort   *Abort   `json:"abort,omitempty"`
+	Refusal *Refusal `json:"refusal,omitempty"`
+	Crash   *Crash   `json:"crash,omitempty"`
 	// Finished says that every step has run, and that the programs were still healthy.
 	Finished bool `json:"finished,omitempty"`
 }
@@ -31,6 +33,9 @@ type Step struct {
 	// Spec is the workload that the step asks for.
 	Spec   *Spec                `json:"spec,omitempty"`
 	Expect scenario.Expectation `json:"expect,omitempty"`
+	// Pod is what the expectation scenario.OnePod asks for, and Wait how long scenario.Elapsed does.
+	Pod  *scenario.PodExpectation `json:"pod,omitempty"`
+	Wait Time                     `json:"wait,omitempty"`
 	// Last marks the scenario's final step.
 	Last bool `json:"last,omitempty"`
 	// Removes holds the UIDs of the pods and claims that the step itself takes away.
@@ -50,6 +55,10 @@ type Spec struct {
 	Partition       int    `json:"partition,omitempty"`
 	MinReadySeconds int    `json:"minReadySeconds,omitempty"`
 	StartOrdinal    int    `json:"startOrdinal,omitempty"`
+	// MaxSurge is nil where neither the scenario nor the target gives it.
+	MaxSurge *int `json:"maxSurge,omitempty"`
+	// DeletesClaims says that the claim of a pod that is scaled away may go with it.
+	DeletesClaims bool `json:"deletesClaims,omitempty"`
 }
 
 // Accepted says that the API server has stored the latest Spec.
@@ -72,6 +81,8 @@ type Workload struct {
 	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
 	// Done says that the status calls the rollout of Generation complete.
 	Done bool `json:"done,omitempty"`
+	// Ready is how many replicas the status calls Ready. It is recorded only for a scenario that asks.
+	Ready int `json:"ready,omitempty"`
 }
 
 // Pod is one state of a pod.
@@ -93,6 +104,10 @@ type Pod struct {
 	Ready           bool `json:"ready,omitempty"`
 	// ReadySince is the Ready condition's lastTransitionTime.
 	ReadySince Time `json:"readySince,omitempty"`
+	// Running says that one of its containers is running, and is entitled to a grace period.
+	Running bool `json:"running,omitempty"`
+	// Evicted says that someone has asked the Eviction API to remove it.
+	Evicted bool `json:"evicted,omitempty"`
 	// OldImage says that a container has yet to follow an image changed in place.
 	OldImage bool `json:"oldImage,omitempty"`
 	Terminal bool `json:"terminal,omitempty"`
@@ -133,7 +148,8 @@ type Claim struct {
 
 // Queue is how much of the case's quota is in use, in pods.
 type Queue struct {
-	Used float64 `json:"used"`
+	Used    float64 `json:"used"`
+	Version uint64  `json:"version,omitempty"`
 }
 
 // Event is a Kubernetes event in the case's namespace.
@@ -165,4 +181,16 @@ type Abort struct {
 	// Unsupported blames the target's API. Otherwise the experiment is at fault.
 	Unsupported bool   `json:"unsupported,omitempty"`
 	Reason      string `json:"reason"`
+}
+
+// Refusal ends a case whose API would not take a change that the target has promised to.
+type Refusal struct {
+	Reason string `json:"reason"`
+}
+
+// Crash ends a case during which the controller under test exited.
+type Crash struct {
+	// Alone says that the controller had no other case, and kept running once this one was taken away.
+	Alone  bool   `json:"alone,omitempty"`
+	Reason string `json:"reason"`
 }

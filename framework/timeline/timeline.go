@@ -67,6 +67,9 @@ const Second Time = 1000
 // Span converts a duration.
 func Span(d time.Duration) Time { return Time(d.Milliseconds()) }
 
+// Duration converts the time back.
+func (t Time) Duration() time.Duration { return time.Duration(t) * time.Millisecond }
+
 // Seconds returns the time in seconds.
 func (t Time) Seconds() float64 { return float64(t) / float64(Second) }
 
@@ -86,6 +89,8 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 
 // Rules are what a case is held to.
 type Rules struct {
+	// Clock is the way in which the run timed its expectations. A timeline is judged by the clock that it was recorded under.
+	Clock Clock `json:"clock,omitempty"`
 	// Deadline is the controller's time for each expectation.
 	Deadline Time `json:"deadline"`
 	// Patience is the environment's time for each expectation.
@@ -105,7 +110,21 @@ type Rules struct {
 	Manual bool `json:"manual,omitempty"`
 	// ReportsGeneration says that the status tells which spec the controller has seen.
 	ReportsGeneration bool `json:"reportsGeneration,omitempty"`
+	// Evicts says whether evictions are the controller's. It is nil if the target does not say.
+	Evicts *bool `json:"evicts,omitempty"`
 }
+
+// Clock is a way of timing expectations.
+type Clock string
+
+// The clocks.
+const (
+	// Fixed gives each expectation one deadline.
+	Fixed Clock = ""
+	// Renewing starts the deadline again at each step towards the goal, accepts that a faulty
+	// revision is withheld, and watches a faulty one for minReadySeconds longer.
+	Renewing Clock = "renewing"
+)
 
 // Checks reports whether the invariant applies.
 func (r Rules) Checks(invariant scenario.Invariant) bool {

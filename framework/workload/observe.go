@@ -15,7 +15,6 @@ import (
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
-	"github.com/rollcall/rollcall/internal/app"
 )
 
 var trailingNumber = regexp.MustCompile(`(?:^|-)(\d+)$`)
@@ -26,6 +25,9 @@ func (w *Workload) Status(object *unstructured.Unstructured) timeline.Workload {
 	status := timeline.Workload{Version: version(object), Generation: object.GetGeneration()}
 	// Some APIs keep it as a string.
 	status.ObservedGeneration, _ = strconv.ParseInt(fmt.Sprint(paths.ObservedGeneration.Get(object.Object)), 10, 64)
+	if w.expects(scenario.StatusReady) {
+		status.Ready, _ = strconv.Atoi(fmt.Sprint(paths.ReadyReplicas.Get(object.Object)))
+	}
 	status.Done = len(paths.Done) > 0 && (paths.ObservedGeneration == "" || status.ObservedGeneration >= status.Generation)
 	text := func(value any) string {
 		if value == nil {
@@ -51,8 +53,12 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 		Scheduled: pod.Spec.NodeName != "", Deleting: pod.DeletionTimestamp != nil, Finalizers: pod.Finalizers,
 		Terminal:        pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		ContainersReady: condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue,
-		OldImage:        w.Target.Modes[w.Mode].InPlace && runsOldImage(pod, container),
-		Disruption:      disruption(pod),
+		OldImage:        w.Target.Modes[w.Mode].InPlace && w.runsOldImage(pod, container),
+		Running:         w.running(pod), Evicted: condition(pod, corev1.DisruptionTarget).Reason == evictionReason,
+		Disruption: disruption(pod),
+	}
+	if laggard := w.laggard(pod, r); laggard != "" && r.stamp != "" {
+		p.Revision += " with " + laggard
 	}
 	p.State, p.Message = describe(pod)
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
@@ -90,27 +96,12 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 	return p, nil
 }
 
-// identify finds the application's container, which an injected sidecar may have displaced, and its revision.
-func (w *Workload) identify(pod *corev1.Pod) (*corev1.Container, revision) {
-	for i := range pod.Spec.Containers {
-		container := &pod.Spec.Containers[i]
-		id := app.Var(container, app.RevisionVar)
-		for _, r := range w.revisions {
-			if id == r.ID() || w.imageOnly() && sameImage(container.Image, r.image) {
-				return container, r
-			}
-		}
-	}
-	first := &pod.Spec.Containers[0]
-	return first, revision{Revision: scenario.Revision{Name: first.Image}}
-}
-
-func sameImage(a, b string) bool { return a == b || app.FullImageName(a) == app.FullImageName(b) }
-
-func runsOldImage(pod *corev1.Pod, container *corev1.Container) bool {
-	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
-		return status.Name == container.Name && !sameImage(status.Image, container.Image)
-	})
+// running leaves out a pod whose own template asks to be killed at once.
+func (w *Workload) running(pod *corev1.Pod) bool {
+	grace := pod.Spec.TerminationGracePeriodSeconds
+	waived := grace != nil && *grace == 0 && (w.ownApplication() || w.Target.Workload.Paths.Image != "")
+	return !waived && slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
+		func(status corev1.ContainerStatus) bool { return status.State.Running != nil })
 }
 
 // symptom reports whether the pod's status shows the fault, or names the event that would.
@@ -174,9 +165,11 @@ func trouble(status corev1.ContainerStatus) (state, message string) {
 	return "", ""
 }
 
+const evictionReason = "EvictionByEvictionAPI"
+
 // disruption leaves out evictions through the API, which are one way for a controller to roll.
 func disruption(pod *corev1.Pod) string {
-	if target := condition(pod, corev1.DisruptionTarget); target.Status == corev1.ConditionTrue && target.Reason != "EvictionByEvictionAPI" {
+	if target := condition(pod, corev1.DisruptionTarget); target.Status == corev1.ConditionTrue && target.Reason != evictionReason {
 		return target.Reason
 	}
 	if pod.Status.Phase == corev1.PodFailed {

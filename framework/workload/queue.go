@@ -81,7 +81,7 @@ func (w *Workload) SetQuota(holder *unstructured.Unstructured, pods int) error {
 func (w *Workload) Queue(holder *unstructured.Unstructured) timeline.Queue {
 	used, err := resource.ParseQuantity(fmt.Sprint(w.Target.Queue.Quota.Used.Get(holder.Object)))
 	if err != nil {
-		return timeline.Queue{}
+		return timeline.Queue{Version: version(holder)}
 	}
-	return timeline.Queue{Used: float64(used.MilliValue()) / milliCPUPerPod}
+	return timeline.Queue{Used: float64(used.MilliValue()) / milliCPUPerPod, Version: version(holder)}
 }

@@ -1,53 +1,63 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
-	"github.com/rollcall/rollcall/internal/suggest"
 )
 
-const defaultQuiet = 5 * time.Second
-
-// promises holds the invariants that each standard mode promises.
-var promises = map[scenario.Mode][]scenario.Invariant{
-	scenario.Ordered:  {scenario.Budget, scenario.Order, scenario.Partition, scenario.Storage, scenario.NoChurn},
-	scenario.Parallel: {scenario.Budget, scenario.Partition, scenario.Storage, scenario.NoChurn},
-	scenario.Recreate: {scenario.Storage, scenario.NoOverlap, scenario.NoChurn},
-	scenario.OnDelete: {scenario.Budget, scenario.Storage, scenario.NoChurn},
-}
+const (
+	defaultQuiet    = 5 * time.Second
+	defaultDeadline = 30 * time.Second
+	// refusalsSince is the edition from which a refusal can be a failure.
+	refusalsSince = 2
+	// upstreamWhenScaled is where a StatefulSet, and most APIs that copy it, keep the policy on claims.
+	upstreamWhenScaled target.Path = "spec.persistentVolumeClaimRetentionPolicy.whenScaled"
+)
 
 func (w *Workload) groupSize() int { return max(w.Target.Workload.Pods.Size, 1) }
 
-// Rules returns what the case is held to.
+// Rules returns what the case is held to. A deadline of 0 stands for the target's own, or else 30 seconds.
 func (w *Workload) Rules(deadline, patience time.Duration) timeline.Rules {
-	standard, api := w.Target.Standard(w.Mode), w.Target.Workload
+	t, mode := w.Target, w.Target.Modes[w.Mode]
+	if t.Deadline != nil {
+		deadline = cmp.Or(deadline, t.Deadline.Duration)
+	}
 	rules := timeline.Rules{
-		Deadline: timeline.Span(deadline), Patience: timeline.Span(patience), Quiet: timeline.Span(defaultQuiet),
-		Ordinals: !api.Pods.Unnumbered, GroupSize: w.groupSize(),
-		InPlace: w.Target.Modes[w.Mode].InPlace, Manual: standard == scenario.OnDelete,
-		ReportsGeneration: api.Status.ObservedGeneration != "",
+		Clock: timeline.Renewing, Deadline: timeline.Span(cmp.Or(deadline, defaultDeadline)), Patience: timeline.Span(patience), Quiet: timeline.Span(defaultQuiet),
+		Ordinals: !t.Workload.Pods.Unnumbered, GroupSize: w.groupSize(),
+		InPlace: mode.InPlace, Manual: t.Standard(w.Mode) == scenario.OnDelete,
+		ReportsGeneration: t.Workload.Status.ObservedGeneration != "", Evicts: t.Evicts,
 	}
-	if w.Target.Quiet != nil {
-		rules.Quiet = timeline.Span(w.Target.Quiet.Duration)
+	if t.Quiet != nil {
+		rules.Quiet = timeline.Span(t.Quiet.Duration)
 	}
+	edition := min(t.Edition(), w.Scenario.Edition())
 	for _, invariant := range scenario.Invariants() {
-		promised := slices.Contains(promises[standard], invariant) || invariant == scenario.Quota && w.Target.Queue != nil
-		if promised && (rules.Ordinals || !needsOrdinals(invariant)) || slices.Contains(w.Scenario.Invariants, invariant) {
-			rules.Invariants = append(rules.Invariants, invariant)
+		// Whoever names an invariant has asked for it, whatever its edition.
+		named := slices.Contains(w.Scenario.Invariants, invariant) || slices.Contains(mode.Adds, invariant)
+		if !named && !t.Promises(w.Mode, invariant) {
+			continue
 		}
+		if rules.Invariants = append(rules.Invariants, invariant); !named && invariant.Since() > edition {
+			rules.Provisional = append(rules.Provisional, string(invariant))
+		}
+	}
+	if refusalsSince > edition {
+		rules.Provisional = append(rules.Provisional, judge.Refused)
 	}
 	return rules
 }
 
-func needsOrdinals(invariant scenario.Invariant) bool {
-	return invariant == scenario.Order || invariant == scenario.Partition
-}
-
-// Spec returns state in the judge's terms.
+// Spec returns state in the judge's terms, without what only a target can add. Workload.Spec has that too.
 func Spec(state scenario.State) *timeline.Spec {
 	return &timeline.Spec{
 		Revision: state.Revision.ID(), Replicas: state.Replicas, MaxUnavailable: state.Budget(),
@@ -55,56 +65,20 @@ func Spec(state scenario.State) *timeline.Spec {
 	}
 }
 
-// Unsupported says what the target lacks that the scenario needs, or returns "".
-func (w *Workload) Unsupported() string {
-	s, api := w.Scenario, w.Target.Workload
-	_, hasMode := w.Target.Modes[w.Mode]
-	readsStatus := slices.Contains(s.Invariants, scenario.Status) || s.HasStep(func(step scenario.Step) bool { return step.Expect == scenario.StatusDone })
-	switch {
-	case s.NeedsQueue() && w.Target.Queue == nil:
-		return "The scenario needs a queue, and the target has none."
-	case !hasMode:
-		return fmt.Sprintf("The target has none of the scenario's modes (%s).", suggest.Join(s.Modes))
-	case readsStatus && len(api.Status.Done) == 0:
-		return "The target does not say how its status calls a rollout complete."
-	case readsStatus && api.Status.ObservedGeneration == "":
-		return "The target's status has no observedGeneration, so one that is only late cannot be told from one that is false."
-	case api.Pods.Unnumbered && slices.ContainsFunc(s.Invariants, needsOrdinals):
-		return "The scenario needs ordinals, and the target's pods have none."
+// Spec returns state in the judge's terms. The surge and the policy on claims are read from the object, since the target's sample may set them.
+func (w *Workload) Spec(state scenario.State) (*timeline.Spec, error) {
+	object, err := w.Object(state)
+	if err != nil {
+		return nil, err
 	}
-	for _, state := range s.States() {
-		if lack := w.lacks(state); lack != "" {
-			return lack
+	spec, paths := Spec(state), w.Target.Workload.Paths
+	spec.DeletesClaims = cmp.Or(paths.WhenScaled, upstreamWhenScaled).Get(object.Object) == string(scenario.Delete)
+	if value := paths.MaxSurge.Get(object.Object); value != nil {
+		surge, err := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(fmt.Sprint(value))), state.Replicas, true)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", paths.MaxSurge, err)
 		}
+		spec.MaxSurge = &surge
 	}
-	images := map[string]bool{}
-	for _, r := range w.revisions {
-		if w.imageOnly() && images[r.image] {
-			return fmt.Sprintf("Revisions differ only by image here, and the scenario needs more than the %d sound images on hand.", len(w.soundImages()))
-		}
-		images[r.image] = true
-	}
-	return ""
-}
-
-func (w *Workload) lacks(state scenario.State) string {
-	api, fault := w.Target.Workload, state.Revision.Fault
-	for _, setting := range w.settings(state) {
-		if setting.path == "" && setting.value != setting.preset {
-			return fmt.Sprintf("The target's API has no %s.", setting.name)
-		}
-	}
-	switch {
-	case state.Partition > 0 && !w.Target.Standard(w.Mode).Rolls():
-		return fmt.Sprintf("The mode %s has no partition.", w.Mode)
-	case state.Storage && api.Paths.Claims == "":
-		return "The target's API has no claim templates."
-	case api.Pods.Unnumbered && (len(state.Revision.Ordinals) > 0 || state.Partition > 0):
-		return "The scenario needs ordinals, and the target's pods have none."
-	case api.Pods.ReplicaLabel != "" && len(state.Revision.Ordinals) > 0:
-		return "The scenario limits a fault to some ordinals, and the target's pods are not named by theirs."
-	case w.imageOnly() && fault != "" && fault != scenario.BadImage:
-		return fmt.Sprintf("Only the image can change here, and the fault %s needs more.", fault)
-	}
-	return ""
+	return spec, nil
 }

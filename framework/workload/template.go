@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
@@ -17,84 +20,63 @@ import (
 )
 
 const (
-	claimName = "data"
+	claimName   = "data"
+	sidecarName = "rollcall-sidecar"
 	// milliCPUPerPod is what each pod requests, which turns a quota in pods into one in CPU.
 	milliCPUPerPod = 5
 )
 
-// revision is a scenario's template, and the image that it has on this target.
-type revision struct {
-	scenario.Revision
-	image string
-}
+// keepOff asks the common autoscalers not to evict a case's pods, which would spoil the case.
+var keepOff = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
-// imageOnly reports whether revisions can differ in nothing but their image.
-func (w *Workload) imageOnly() bool {
-	return w.Target.Workload.Paths.Image != "" || w.Target.Modes[w.Mode].InPlace
-}
-
-func (w *Workload) soundImages() []string {
-	if own := w.Target.Workload.Images; len(own) > 0 {
-		return own
-	}
-	return w.options.Images
-}
-
-func (w *Workload) assignImages() {
-	sound, bad := 0, 0
-	for _, r := range w.Scenario.Revisions() {
-		var image string
-		if r.Fault == scenario.BadImage {
-			image = app.BadImage + strings.Repeat("-again", bad)
-			bad++
-		} else {
-			image = w.soundImages()[sound%len(w.soundImages())]
-			sound++
-		}
-		w.revisions = append(w.revisions, revision{r, image})
-	}
-}
-
-func (w *Workload) revision(id string) revision {
-	if i := slices.IndexFunc(w.revisions, func(r revision) bool { return r.ID() == id }); i >= 0 {
-		return w.revisions[i]
-	}
-	return revision{}
-}
-
-func editTemplate(object *unstructured.Unstructured, path target.Path, edit func(*corev1.PodSpec)) error {
+// writeTemplate puts the revision into the sample's pod template at path.
+func (w *Workload) writeTemplate(object *unstructured.Unstructured, path target.Path, r revision, mountClaim bool) error {
 	template := &corev1.PodTemplateSpec{}
 	sample, _ := path.Get(object.Object).(map[string]any)
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(sample, template); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	edit(&template.Spec)
-	edited, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
-	if err != nil {
-		return err
+	if w.fill(&template.Spec, r, mountClaim); w.options.SharedNodes {
+		template.Annotations = labels.Merge(keepOff, template.Annotations)
 	}
-	return path.Set(object.Object, edited)
+	written, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
+	for _, edit := range r.edits {
+		if err == nil {
+			written, err = strategicpatch.StrategicMergeMapPatch(written, edit.Unstructured().Object, template)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return path.Set(object.Object, written)
 }
 
-// fill makes the pod's first container the application, at the given revision.
+func (w *Workload) ownApplication() bool { return len(w.Target.Workload.Images) > 0 }
+
+// fill makes the pod's first container the application, and puts every container on the given revision.
 func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 	if len(pod.Containers) == 0 {
 		pod.Containers = []corev1.Container{{Name: "app"}}
 	}
+	if w.first.Sidecar {
+		pod.Containers = append(pod.Containers, w.sidecar(r))
+	}
 	container := &pod.Containers[0]
 	container.Image = r.image
-	if ownApplication := len(w.Target.Workload.Images) > 0; !ownApplication {
-		runScript(pod, container)
+	if !w.ownApplication() {
+		w.runScript(pod, container)
 	} else if r.Fault.PerPod() {
 		// Only Rollcall's application misbehaves on request.
 		container.Image = w.options.Images[0]
-		runScript(pod, container)
+		w.runScript(pod, container)
 	}
 	if w.Target.Queue != nil {
 		requestOnePodsCPU(pod)
 	}
-	if !w.imageOnly() {
-		setVar(container, app.RevisionVar, r.ID())
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := 0; i < len(containers) && !w.imageOnly(); i++ {
+			setVar(&containers[i], app.RevisionVar, r.stamp)
+		}
 	}
 	if mountClaim {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: claimName, MountPath: "/data"})
@@ -102,14 +84,48 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 	w.inject(pod, container, r)
 }
 
+// sidecar returns a container that only idles. It has the application's image, since that may be all that tells revisions apart.
+func (w *Workload) sidecar(r revision) corev1.Container {
+	sidecar := w.idler(sidecarName, app.Deaf)
+	if !w.ownApplication() {
+		sidecar.Image = r.image
+	}
+	return sidecar
+}
+
+// idler returns a container of Rollcall's own that serves nothing.
+func (w *Workload) idler(name string, behavior app.Behavior) corev1.Container {
+	container := corev1.Container{
+		Name: name, Image: w.options.Images[0], ImagePullPolicy: corev1.PullIfNotPresent,
+		Command: []string{"sh", "-c", app.Script}, SecurityContext: restricted(),
+	}
+	misbehave(&container, behavior, nil)
+	return container
+}
+
+// stopSeconds returns how long a pod takes to stop. A queued workload that shrinks gets
+// a moment, or whether its quota outlasts its pods would be left to a race.
+func (w *Workload) stopSeconds() int {
+	states := w.Scenario.States()
+	for i := 1; i < len(states) && w.Target.Queue != nil; i++ {
+		if states[i].Replicas < states[i-1].Replicas {
+			return cmp.Or(w.first.StopSeconds, 2)
+		}
+	}
+	return w.first.StopSeconds
+}
+
 // runScript keeps the pod cheap, and within the restricted Pod Security level.
-func runScript(pod *corev1.PodSpec, container *corev1.Container) {
+func (w *Workload) runScript(pod *corev1.PodSpec, container *corev1.Container) {
 	container.Command, container.Args = []string{"sh", "-c", app.Script}, nil
 	container.ImagePullPolicy = corev1.PullIfNotPresent
 	container.LivenessProbe, container.ReadinessProbe, container.StartupProbe, container.Lifecycle = nil, nil, nil, nil
 	container.Resources = corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: *cpuOf(1)}}
 	container.SecurityContext = restricted()
-	pod.TerminationGracePeriodSeconds = new(int64(5))
+	pod.TerminationGracePeriodSeconds = new(int64(5 + w.stopSeconds()))
+	if w.stopSeconds() > 0 {
+		setVar(container, app.StopVar, fmt.Sprint(w.stopSeconds()))
+	}
 	pod.AutomountServiceAccountToken = new(pod.ServiceAccountName != "")
 }
 
@@ -149,12 +165,7 @@ func (w *Workload) inject(pod *corev1.PodSpec, container *corev1.Container, r re
 		misbehave(container, app.Deaf, r.Ordinals)
 		probe(container)
 	case scenario.FailingInit:
-		init := corev1.Container{
-			Name: "rollcall-init", Image: w.options.Images[0], ImagePullPolicy: corev1.PullIfNotPresent,
-			Command: []string{"sh", "-c", app.Script}, SecurityContext: restricted(),
-		}
-		misbehave(&init, app.Crash, nil)
-		pod.InitContainers = append(pod.InitContainers, init)
+		pod.InitContainers = append(pod.InitContainers, w.idler("rollcall-init", app.Crash))
 	}
 }
 

@@ -3,10 +3,8 @@
 package workload
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -23,12 +21,20 @@ import (
 
 const namespaceVariable = "${NAMESPACE}"
 
+// The strategic merge patches with which a scenario keeps a deleted pod from going, and lets it go. Other finalizers stay.
+const (
+	HoldPatch    = `{"metadata":{"finalizers":["rollcall.test/hold"]}}`
+	ReleasePatch = `{"metadata":{"$deleteFromPrimitiveList/finalizers":["rollcall.test/hold"]}}`
+)
+
 // Options are what depends on the cluster.
 type Options struct {
 	// Images replace the stock busybox images.
 	Images []string
 	// StorageClass is set on claims. Without it, the cluster's default applies.
 	StorageClass string
+	// SharedNodes says that an autoscaler may manage the nodes, so pods ask not to be evicted.
+	SharedNodes bool
 }
 
 // Workload is one scenario's workload, in one mode of one target.
@@ -40,7 +46,9 @@ type Workload struct {
 
 	options   Options
 	revisions []revision
-	selector  labels.Selector
+	// first is the state that the workload is created in, which has the settings that never change.
+	first    scenario.State
+	selector labels.Selector
 }
 
 // New returns the workload of a case that will run in namespace.
@@ -51,6 +59,11 @@ func New(t *target.Target, s *scenario.Scenario, mode scenario.Mode, namespace s
 	w := &Workload{Target: t, Scenario: s, Mode: mode, Namespace: namespace, options: options, selector: labels.Everything()}
 	if selector, err := labels.Parse(t.Workload.Pods.Selector); err == nil {
 		w.selector = selector
+	}
+	for _, state := range slices.Backward(s.States()) {
+		if state.Revision.Name != "" {
+			w.first = state
+		}
 	}
 	w.assignImages()
 	return w
@@ -66,7 +79,7 @@ func (w *Workload) Token(state scenario.State) string {
 	if w.imageOnly() {
 		return w.revision(state.Revision.ID()).image
 	}
-	return state.Revision.ID()
+	return w.revision(state.Revision.ID()).stamp
 }
 
 // setting is a number that a scenario can set, and where the API keeps it.
@@ -78,21 +91,30 @@ type setting struct {
 
 func (w *Workload) settings(state scenario.State) []setting {
 	paths := w.Target.Workload.Paths
-	var budget any = state.MaxUnavailable.StrVal
-	if state.MaxUnavailable.Type == intstr.Int {
-		budget = int64(state.MaxUnavailable.IntVal)
-	}
 	settings := []setting{
 		{"replicas", paths.Replicas, int64(state.Replicas), nil},
 		{"minReadySeconds", paths.MinReadySeconds, int64(state.MinReadySeconds), int64(0)},
 		{"startOrdinal", paths.StartOrdinal, int64(state.StartOrdinal), int64(0)},
 	}
-	if w.Target.Standard(w.Mode).Rolls() {
+	if state.WhenScaled != "" {
+		settings = append(settings, setting{"whenScaled", paths.WhenScaled, string(state.WhenScaled), nil})
+	}
+	if state.MaxSurge != nil && w.Target.Standard(w.Mode).Rolls() {
+		settings = append(settings, setting{"maxSurge", paths.MaxSurge, amount(*state.MaxSurge), nil})
+	}
+	if w.Target.Standard(w.Mode).Rolls() && !state.BareStrategy {
 		settings = append(settings,
-			setting{"maxUnavailable", paths.MaxUnavailable, budget, int64(1)},
+			setting{"maxUnavailable", paths.MaxUnavailable, amount(state.MaxUnavailable), int64(1)},
 			setting{"partition", paths.Partition, int64(state.Partition), int64(0)})
 	}
 	return settings
+}
+
+func amount(value intstr.IntOrString) any {
+	if value.Type == intstr.Int {
+		return int64(value.IntVal)
+	}
+	return value.StrVal
 }
 
 // Object returns the workload that state asks for.
@@ -103,16 +125,21 @@ func (w *Workload) Object(state scenario.State) (*unstructured.Unstructured, err
 	}
 	var faults []error
 	states := w.Scenario.States()
-	for i, setting := range w.settings(state) {
+	for _, wanted := range w.settings(state) {
 		// An API's own default for the budget may not be 1. Zeros are written only to undo something.
-		needed := setting.name == "maxUnavailable" || slices.ContainsFunc(states, func(other scenario.State) bool {
-			return w.settings(other)[i].value != setting.preset
+		needed := wanted.name == "maxUnavailable" || slices.ContainsFunc(states, func(other scenario.State) bool {
+			return slices.ContainsFunc(w.settings(other), func(s setting) bool { return s.name == wanted.name && s.value != s.preset })
 		})
-		if setting.path != "" && (needed || setting.path.Get(object.Object) != nil) {
-			faults = append(faults, setting.path.Set(object.Object, setting.value))
+		if wanted.path != "" && (needed || wanted.path.Get(object.Object) != nil) {
+			faults = append(faults, wanted.path.Set(object.Object, wanted.value))
 		}
 	}
 	paths, revision := w.Target.Workload.Paths, w.revision(state.Revision.ID())
+	for _, path := range []target.Path{paths.MaxUnavailable, paths.Partition} {
+		if state.BareStrategy && path.Get(object.Object) != nil {
+			faults = append(faults, path.Set(object.Object, nil))
+		}
+	}
 	addClaim := state.Storage && paths.Claims.Get(object.Object) == nil
 	if addClaim {
 		faults = append(faults, paths.Claims.Set(object.Object, []any{w.claimTemplate()}))
@@ -121,7 +148,7 @@ func (w *Workload) Object(state scenario.State) (*unstructured.Unstructured, err
 		faults = append(faults, paths.Image.Set(object.Object, revision.image))
 	}
 	for _, path := range paths.Templates {
-		faults = append(faults, editTemplate(object, path, func(pod *corev1.PodSpec) { w.fill(pod, revision, addClaim) }))
+		faults = append(faults, w.writeTemplate(object, path, revision, addClaim))
 	}
 	return object, errors.Join(faults...)
 }
@@ -199,57 +226,4 @@ func (w *Workload) claimTemplate() map[string]any {
 		spec["storageClassName"] = w.options.StorageClass
 	}
 	return map[string]any{"metadata": map[string]any{"name": claimName}, "spec": spec}
-}
-
-// Dropped says which value the API failed to keep, or returns "". A server
-// drops a field whose gate is off, and prunes one that a CRD lacks, without a word.
-func (w *Workload) Dropped(state scenario.State, stored *unstructured.Unstructured) string {
-	paths := w.Target.Workload.Paths
-	for _, setting := range w.settings(state) {
-		got := setting.path.Get(stored.Object)
-		if setting.path == "" || got == nil && (setting.value == setting.preset || setting.value == int64(0)) {
-			continue
-		}
-		if fmt.Sprint(got) != fmt.Sprint(setting.value) {
-			return dropped(string(setting.path), setting.value, got)
-		}
-	}
-	if state.Storage && paths.Claims.Get(stored.Object) == nil {
-		return dropped(string(paths.Claims), "a claim template", nil)
-	}
-	if image := w.revision(state.Revision.ID()).image; paths.Image != "" && paths.Image.Get(stored.Object) != image {
-		return dropped(string(paths.Image), image, paths.Image.Get(stored.Object))
-	}
-	for _, path := range paths.Templates {
-		if path.Get(stored.Object) == nil {
-			return dropped(string(path), "a pod template", nil)
-		}
-	}
-	return missingFrom(stored.Object, w.Target.Modes[w.Mode].Set, "")
-}
-
-func missingFrom(stored, wanted map[string]any, prefix string) string {
-	var faults []string
-	for key, value := range wanted {
-		switch value := value.(type) {
-		case map[string]any:
-			inner, _ := stored[key].(map[string]any)
-			faults = append(faults, missingFrom(inner, value, prefix+key+"."))
-		case string, int64, bool:
-			// An API may leave out a zero that it has kept.
-			isZero := value == "" || value == int64(0) || value == false
-			if stored[key] != value && (stored[key] != nil || !isZero) {
-				faults = append(faults, dropped(prefix+key, value, stored[key]))
-			}
-		}
-	}
-	slices.Sort(faults)
-	return cmp.Or(faults...)
-}
-
-func dropped(path string, wrote, got any) string {
-	if got == nil {
-		return fmt.Sprintf("The API dropped %s, which was set to %v.", path, wrote)
-	}
-	return fmt.Sprintf("The API changed %s from %v to %v.", path, wrote, got)
 }

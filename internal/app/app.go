@@ -5,6 +5,7 @@ package app
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ const (
 	BehaviorVar = "ROLLCALL_BEHAVIOR"
 	// OrdinalsVar limits the behaviour to pods whose names end in one of these numbers.
 	OrdinalsVar = "ROLLCALL_ORDINALS"
+	// StopVar is how many seconds the application takes to exit when it is told to.
+	StopVar = "ROLLCALL_STOP_SECONDS"
 )
 
 // Behavior is how the application misbehaves. The zero value is a sound one.
@@ -41,15 +44,15 @@ const (
 	BadImage = DeadRegistry + "/app:nope"
 )
 
-// Script is the container's command. It exits at once on TERM and idles without polling.
-const Script = `trap 'exit 0' TERM
+// Script is the container's command. It idles without polling, and serves an empty folder so as to give no file away.
+const Script = `trap 'sleep ${ROLLCALL_STOP_SECONDS:-0}; exit 0' TERM
 me=${HOSTNAME##*-}
 case " ${ROLLCALL_ORDINALS:-$me} " in *" $me "*) ;; *) ROLLCALL_BEHAVIOR= ;; esac
 case $ROLLCALL_BEHAVIOR in
 crash) exit 1 ;;
 crash-late) sleep 2 & wait; exit 1 ;;
 deaf) sleep 2147483647 & ;;
-*) httpd -f -p 8080 & ;;
+*) httpd -f -p 8080 -h /dev/shm & ;;
 esac
 wait`
 
@@ -79,6 +82,12 @@ func BehaviorOf(pod string, container *corev1.Container) Behavior {
 		return ""
 	}
 	return Behavior(Var(container, BehaviorVar))
+}
+
+// StopTime returns how long Script takes to exit in this container.
+func StopTime(container *corev1.Container) time.Duration {
+	seconds, _ := strconv.Atoi(Var(container, StopVar))
+	return time.Duration(seconds) * time.Second
 }
 
 // FullImageName spells an image the way a container runtime reports it.

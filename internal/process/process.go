@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -95,11 +96,23 @@ func (p *Process) Stop(grace time.Duration) {
 	}
 }
 
+// Died is the error of a program that ended by itself, as in a panic.
+type Died struct{ Cause error }
+
+func (d Died) Error() string { return d.Cause.Error() }
+
+// fromOutside are the signals that a person or the kernel sends to a program that has done nothing wrong.
+var fromOutside = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
+
 // Err returns nil while the program runs, and then why it does not, with the end of its log.
 func (p *Process) Err() error {
 	select {
 	case <-p.exited:
-		return fmt.Errorf("%s exited (%s). %s", p.name, p.cmd.ProcessState, p.logEnd())
+		err := fmt.Errorf("%s exited (%s). %s", p.name, p.cmd.ProcessState, p.logEnd())
+		if status, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() && slices.Contains(fromOutside, status.Signal()) {
+			return err
+		}
+		return Died{err}
 	default:
 		return nil
 	}
@@ -164,7 +177,14 @@ func (p *Process) logEnd() string {
 func Tail(output string) string {
 	const lines, width = 12, 400
 	all := strings.Split(strings.TrimSpace(output), "\n")
-	all = all[max(len(all)-lines, 0):]
+	start := max(len(all)-lines, 0)
+	// A Go program says why it panicked before its stacks, which may be long.
+	for i, line := range all[:start] {
+		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+			start = i
+		}
+	}
+	all = all[start:min(start+lines, len(all))]
 	for i, line := range all {
 		if len(line) > width {
 			all[i] = line[:width] + "…"

@@ -49,7 +49,7 @@ func generate() ([]atomicfile.File, error) {
 		schema.Properties.Set("apiVersion", &jsonschema.Schema{Const: scenario.APIVersion})
 		schema.Properties.Set("kind", &jsonschema.Schema{Const: kind})
 		if kind == "Target" {
-			for _, key := range []string{"featureGates", "controller", "workload", "modes", "queue", "quiet", "knownGaps"} {
+			for _, key := range []string{"featureGates", "controller", "workload", "modes", "queue", "quiet", "knownGaps", "features", "deadline", "evicts"} {
 				allowNull(schema.Properties.Value(key))
 			}
 		}
@@ -78,13 +78,16 @@ func allowNull(schema *jsonschema.Schema) {
 
 func special(t reflect.Type) *jsonschema.Schema {
 	return map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[intstr.IntOrString]():   {OneOf: []*jsonschema.Schema{{Type: "integer", Minimum: "1"}, {Type: "string", Pattern: `^\d+%$`}}},
+		reflect.TypeFor[intstr.IntOrString]():   {OneOf: []*jsonschema.Schema{{Type: "integer", Minimum: "0"}, {Type: "string", Pattern: `^\d+%$`}}},
 		reflect.TypeFor[metav1.Duration]():      {Type: "string"},
 		reflect.TypeFor[scenario.Suite]():       enum(scenario.Suites()),
 		reflect.TypeFor[scenario.Basis]():       enum(scenario.Bases()),
 		reflect.TypeFor[scenario.Fault]():       enum(scenario.Faults()),
 		reflect.TypeFor[scenario.Invariant]():   enum(scenario.Invariants()),
 		reflect.TypeFor[scenario.Expectation](): enum(scenario.Expectations()),
+		reflect.TypeFor[scenario.Feature]():     enum(scenario.Features()),
+		reflect.TypeFor[scenario.PodState]():    enum(scenario.PodStates()),
+		reflect.TypeFor[scenario.Retention]():   enum(scenario.Retentions()),
 		reflect.TypeFor[target.Canary]():        enum(target.Canaries()),
 		reflect.TypeFor[target.Certificates]():  enum(target.CertificateSources()),
 		reflect.TypeFor[judge.Verdict]():        enum([]judge.Verdict{judge.Stuck, judge.Unsafe}),
@@ -108,18 +111,19 @@ There are %d scenarios. Each suite is a profile, and reports give a result for e
 
 A **documented** rule is behaviour that upstream documents: failing it is a broken promise. A **stricter**
 rule is Rollcall's own, or what a bug's reporter asked for: failing it is a missing feature.
+A target that lacks one of a scenario's [features](targets.md#features) is not judged on it. **Since** is the [edition](targets.md#editions) that added it.
 [REPORT.md](../REPORT.md) has the results, and [scenario files](scenario-files.md) the format.
 `, len(catalog.Scenarios))
 	for i, s := range catalog.Scenarios {
 		if i == 0 || catalog.Scenarios[i-1].Suite != s.Suite {
-			page = fmt.Appendf(page, "\n## %s\n\n| Scenario | Rule | Basis | Modes | References |\n|---|---|---|---|---|\n", s.Suite)
+			page = fmt.Appendf(page, "\n## %s\n\n| Scenario | Rule | Basis | Modes | Features | Since | References |\n|---|---|---|---|---|---|---|\n", s.Suite)
 		}
 		var links []string
 		for n, reference := range s.References {
 			links = append(links, fmt.Sprintf("[%d](%s)", n+1, reference))
 		}
-		page = fmt.Appendf(page, "| [%[1]s](../fixtures/scenarios/%[2]s/%[1]s.yaml) | %[3]s | %[4]s | %[5]s | %[6]s |\n",
-			s.Name, s.Suite, report.Escape(s.Rule), s.Basis, suggest.Join(s.Modes), strings.Join(links, " "))
+		page = fmt.Appendf(page, "| [%[1]s](../fixtures/scenarios/%[2]s/%[1]s.yaml) | %[3]s | %[4]s | %[5]s | %[6]s | %[7]d | %[8]s |\n",
+			s.Name, s.Suite, report.Escape(s.Rule), s.Basis, suggest.Join(s.Modes), suggest.Join(s.Needs()), max(s.Since, 1), strings.Join(links, " "))
 	}
 	return page
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -37,7 +38,7 @@ func (s *simulation) runContainer(container *corev1.Container, status *corev1.Co
 	since, state := s.memory.entered[status.Name], status.State
 	behavior := app.BehaviorOf(s.pod.Name, container)
 	switch {
-	case state.Running != nil && app.FullImageName(container.Image) != status.Image:
+	case state.Running != nil && cmp.Or(s.memory.images[status.Name], container.Image) != container.Image:
 		s.enter(status, s.terminated("Completed", 0))
 	case state.Running != nil:
 		s.whileRunning(container, status, behavior, exits)
@@ -84,7 +85,7 @@ func (s *simulation) start(container *corev1.Container, status *corev1.Container
 		status.RestartCount++
 	}
 	s.enter(status, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: s.stamp()}})
-	status.Image = app.FullImageName(container.Image)
+	status.Image, s.memory.images[status.Name] = app.FullImageName(container.Image), container.Image
 	status.ImageID = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(status.Image)))
 	status.ContainerID = fmt.Sprintf("simulated://%s-%s-%d", s.pod.UID, status.Name, status.RestartCount)
 	status.Ready = container.ReadinessProbe == nil && !exits

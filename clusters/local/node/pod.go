@@ -24,7 +24,9 @@ const (
 // memory is what the node knows of a pod that its status does not hold.
 type memory struct {
 	// entered is when each container entered its state.
-	entered  map[string]time.Time
+	entered map[string]time.Time
+	// images is each container's image as the spec spelt it at its last start. A kubelet restarts it if even the spelling changes.
+	images   map[string]string
 	pulls    int
 	stopping time.Time
 	warned   warning
@@ -55,8 +57,9 @@ type simulation struct {
 // advance returns the pod's next step. It is pure, so tests can hold it to a real kubelet's traces.
 func advance(pod *corev1.Pod, remembered memory, lacks func(string, app.Reference) bool, now time.Time) step {
 	s := &simulation{step: step{status: *pod.Status.DeepCopy(), memory: remembered}, pod: pod, lacks: lacks, now: now}
-	s.memory.entered = map[string]time.Time{}
+	s.memory.entered, s.memory.images = map[string]time.Time{}, map[string]string{}
 	maps.Copy(s.memory.entered, remembered.entered)
+	maps.Copy(s.memory.images, remembered.images)
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	switch {
 	case len(pod.Status.ContainerStatuses) == 0:
@@ -146,7 +149,7 @@ func (s *simulation) stop(keepPhase bool) {
 	if s.memory.stopping.IsZero() {
 		s.memory.stopping = s.now
 	}
-	if !s.waited(s.memory.stopping, stepTime) {
+	if !s.waited(s.memory.stopping, stepTime+s.stopTime()) {
 		return
 	}
 	phase := corev1.PodSucceeded
@@ -165,6 +168,19 @@ func (s *simulation) stop(keepPhase bool) {
 	if !keepPhase {
 		s.status.Phase = phase
 	}
+}
+
+// stopTime is how long the slowest running container takes to exit. It is killed when the grace period ends.
+func (s *simulation) stopTime() (span time.Duration) {
+	for i, status := range s.status.ContainerStatuses {
+		if isRunning(status) {
+			span = max(span, app.StopTime(&s.pod.Spec.Containers[i]))
+		}
+	}
+	if grace := s.pod.DeletionGracePeriodSeconds; grace != nil {
+		span = min(span, time.Duration(*grace)*time.Second)
+	}
+	return span
 }
 
 func (s *simulation) setConditions() {

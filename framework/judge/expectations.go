@@ -1,0 +1,128 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// holds reports whether the expectation is true at this moment.
+func (j *Judge) holds(w *wait, environmentsMove string) bool {
+	s := j.latest()
+	switch w.expect {
+	case scenario.Converged:
+		// Pods that needed no change show nothing until the controller has seen the spec.
+		return j.converged() && (!w.watchful || s.acted || j.caughtUp() || j.blind())
+	case scenario.FaultVisible:
+		return s.shown
+	case scenario.Settled:
+		return w.alive && j.caughtUp() && (environmentsMove == "" || len(j.stalls) > 0)
+	case scenario.StatusDone:
+		return j.claimsDone()
+	case scenario.StatusReady:
+		return j.workload.Ready == j.readyReplicas()
+	case scenario.Gated:
+		return j.caughtUp() && j.find(func(p *pod) bool { return p.Live() && len(p.SchedulingGates) > 0 }) != nil
+	case scenario.QuotaBalanced:
+		return j.quotaUsed == float64(s.Replicas*j.rules.GroupSize)
+	case scenario.BudgetUsed:
+		return s.mostOut >= min(s.MaxUnavailable, s.Replicas-s.Partition)
+	case scenario.ClaimsRemoved:
+		return j.leftoverClaim() == ""
+	case scenario.Gone:
+		return j.find(func(p *pod) bool { return slices.Contains(w.removes, p.UID) }) == nil
+	case scenario.OnePod:
+		return w.pod != nil && j.podIs(*w.pod)
+	}
+	return w.expect == scenario.Elapsed
+}
+
+// noteMilestones remembers the states that an expectation may ask for after they have passed.
+func (j *Judge) noteMilestones() {
+	s := j.latest()
+	s.shown = s.shown || j.find(func(p *pod) bool { return p.Live() && p.showed && p.Revision == s.Revision }) != nil
+	s.mostOut = max(s.mostOut, s.Replicas-len(j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) })))
+	if len(j.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision })) >= s.Replicas {
+		j.maybeRolledOut[s.Revision] = true
+	}
+	s.reached = s.reached || j.converged()
+}
+
+func (j *Judge) readyReplicas() int {
+	return len(j.wholeReplicas(j.latest(), func(p *pod) bool { return p.Serving() }))
+}
+
+func (j *Judge) podIs(expected scenario.PodExpectation) bool {
+	members := func(ready bool) int {
+		return j.count(func(p *pod) bool {
+			return p.Ordinal == expected.Ordinal && p.Live() && p.Serving() == ready && (expected.Revision == "" || p.Revision == expected.Revision)
+		})
+	}
+	switch expected.State {
+	case scenario.PodReady:
+		return members(true) >= j.rules.GroupSize
+	case scenario.PodUnready:
+		return members(false) > 0
+	case scenario.PodTakenDown:
+		return j.latest().takenDown[expected.Ordinal]
+	}
+	return j.find(func(p *pod) bool { return p.Ordinal == expected.Ordinal }) == nil
+}
+
+// withholds reports whether the controller has kept a faulty revision from every pod, at no cost in service. That is
+// as safe as can be. It takes the whole deadline to tell it from a controller that is only slow to start.
+func (j *Judge) withholds(w *wait) bool {
+	s := j.latest()
+	if j.rules.Clock == timeline.Fixed || w.expect != scenario.FaultVisible {
+		return false
+	}
+	touched := j.find(func(p *pod) bool { return p.Revision == s.Revision || !j.available(p, s) && !j.spent(p) })
+	return touched == nil && j.readyReplicas() >= min(s.readyBefore, s.Replicas)
+}
+
+// Withheld reports whether the controller has kept the latest revision, which is faulty, from every pod.
+func (j *Judge) Withheld() bool { return j.withheld != "" && j.withheld == j.latest().Revision }
+
+func readsStatus(expect scenario.Expectation) bool {
+	return expect == scenario.Settled || expect == scenario.StatusDone || expect == scenario.Gated
+}
+
+// obstacleTo says what keeps the expectation from holding, and names the pod if deleting it by hand might help.
+func (j *Judge) obstacleTo(w *wait) (*pod, string) {
+	s := j.latest()
+	switch w.expect {
+	case scenario.QuotaBalanced:
+		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", j.quotaUsed, s.Replicas*j.rules.GroupSize)
+	case scenario.StatusDone:
+		return nil, "The status does not call the rollout complete"
+	case scenario.StatusReady:
+		return nil, fmt.Sprintf("The status has %d as the number of Ready replicas, not %d,", j.workload.Ready, j.readyReplicas())
+	case scenario.Gated:
+		return nil, "No pod waits behind a scheduling gate"
+	case scenario.Settled:
+		return nil, "The controller has not come to rest"
+	case scenario.BudgetUsed:
+		return nil, fmt.Sprintf("The most replicas out of service at once is %d, where maxUnavailable allows %d,", s.mostOut, s.MaxUnavailable)
+	case scenario.ClaimsRemoved:
+		return nil, fmt.Sprintf("The claim %s, whose pod was scaled away, is still there", j.leftoverClaim())
+	case scenario.OnePod:
+		return nil, j.describeOnePod(w.pod)
+	}
+	if w.expect == scenario.Converged && j.converged() {
+		return nil, "No pod has needed a change"
+	}
+	return j.obstacle()
+}
+
+func (j *Judge) describeOnePod(expected *scenario.PodExpectation) string {
+	if expected == nil {
+		return "The step names no pod"
+	}
+	is := "does not exist"
+	if p := j.find(func(p *pod) bool { return p.Ordinal == expected.Ordinal }); p != nil {
+		is = fmt.Sprintf("is %s on %s", p.State, p.Revision)
+	}
+	return fmt.Sprintf("The scenario expects %s, and it %s", expected, is)
+}

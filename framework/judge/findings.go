@@ -1,0 +1,84 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// finding returns a finding of this moment. state is the part of its signature that describes the pod.
+func (j *Judge) finding(rule, pod string, state podState, message string) Finding {
+	return Finding{
+		Rule: rule, At: j.now, Pod: pod, Message: message,
+		Signature: fmt.Sprintf("%s/%s/%s", rule, state, j.change), Provisional: slices.Contains(j.rules.Provisional, rule),
+	}
+}
+
+// breach returns the finding against an invariant, or none if there is no message or the case is not held to it.
+func (j *Judge) breach(invariant scenario.Invariant, pod string, state podState, message string) []Finding {
+	if message == "" || !j.rules.Checks(invariant) {
+		return nil
+	}
+	return []Finding{j.finding(string(invariant), pod, state, message)}
+}
+
+// record keeps the findings that are news, while the case is still open.
+func (j *Judge) record(findings ...Finding) {
+	for _, finding := range findings {
+		repeated := slices.ContainsFunc(j.findings, func(f Finding) bool { return f.Rule == finding.Rule && f.Message == finding.Message })
+		if !repeated && !j.decided() {
+			j.findings = append(j.findings, finding)
+		}
+	}
+}
+
+// objections returns what the latest spec has against an act on a pod. The controller may still have had an
+// earlier spec, which excuses the act only if it wanted this very act and has nothing against it.
+func (j *Judge) objections(p *timeline.Pod, wanted func(*spec) bool, against func(*spec) []Finding) []Finding {
+	findings := against(j.latest())
+	for _, s := range j.plausibleSpecs(p) {
+		if len(findings) == 0 || !wanted(s) {
+			continue
+		}
+		earlier := against(s)
+		findings = slices.DeleteFunc(findings, func(finding Finding) bool {
+			// A provisional rule must not bring an established one down on the controller.
+			return !slices.ContainsFunc(earlier, func(other Finding) bool { return finding.Provisional || !other.Provisional })
+		})
+	}
+	return findings
+}
+
+// firstOfEachRule returns each rule's first finding, in the order that they were made.
+func firstOfEachRule(findings []Finding) (first []Finding) {
+	for _, finding := range findings {
+		if !slices.ContainsFunc(first, func(f Finding) bool { return f.Rule == finding.Rule }) {
+			first = append(first, finding)
+		}
+	}
+	return first
+}
+
+// summarize quotes the first finding of each rule.
+func summarize(findings []Finding) string {
+	var parts []string
+	for _, finding := range firstOfEachRule(findings) {
+		parts = append(parts, finding.Rule+": "+finding.Message)
+	}
+	more := len(findings) - len(parts)
+	return sentences(append(parts, when(more > 0, "(%d more like this.)", more))...)
+}
+
+func sentences(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
+}
+
+func when(condition bool, format string, args ...any) string {
+	if !condition {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}

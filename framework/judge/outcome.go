@@ -1,0 +1,66 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// Outcome returns the verdict on what the judge has seen. A broken invariant
+// stands even if the experiment failed later, since its evidence came first.
+func (j *Judge) Outcome() Outcome {
+	findings := slices.Clone(j.findings)
+	if j.stuck != nil {
+		stuck := *j.stuck
+		stuck.Message = sentences(stuck.Message, j.remedyResult(), j.caveat)
+		findings = append(findings, stuck)
+	}
+	outcome := j.outcomeOf(findings)
+	if established := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Provisional }); len(established) < len(findings) {
+		outcome.Established = new(j.outcomeOf(established))
+	}
+	return outcome
+}
+
+func (j *Judge) outcomeOf(findings []Finding) Outcome {
+	switch {
+	case len(findings) == 0:
+		return j.blameless()
+	case findings[0].Rule != Deadline && findings[0].Rule != Refused:
+		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings)}
+	case findings[0].Rule == Deadline && j.blind() && readsStatus(j.wait.expect):
+		return blindOutcome
+	}
+	return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, Signature: signatureOf(findings), Crowded: j.crowded}
+}
+
+// blameless is the outcome of a case with no finding.
+func (j *Judge) blameless() Outcome {
+	switch {
+	case j.abort != nil && j.abort.Unsupported:
+		return Outcome{Verdict: Unsupported, Reason: j.abort.Reason}
+	case j.abort != nil:
+		return Outcome{Verdict: Error, Reason: j.abort.Reason, Crowded: j.crowded, Disturbed: j.disturbed}
+	case !j.finished || j.abandoned || len(j.waits) == 0 || slices.ContainsFunc(j.waits, func(w *wait) bool { return w.state != Met }):
+		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
+	case j.blind():
+		return blindOutcome
+	case j.untempted():
+		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster or the controller was too slow to show whether minReadySeconds is waited for: " +
+			"a controller that ignores it would have looked the same."}
+	}
+	var slowest, deadline timeline.Time
+	for _, w := range j.waits {
+		if took := max(w.longest, w.controller); took > slowest || deadline == 0 {
+			slowest, deadline = took, w.deadline
+		}
+	}
+	// A controller that other cases kept from this one looks as if it withheld the revision.
+	return Outcome{Verdict: Pass, Crowded: j.withheld != "", Reason: sentences(
+		fmt.Sprintf("Every expectation was met and no invariant broke. The slowest step took %s of the controller's %s.", slowest, deadline),
+		when(j.withheld != "", "The controller gave no pod the faulty revision %s, so it had nothing to recover from.", j.withheld))}
+}
+
+var blindOutcome = Outcome{Verdict: Error, Reason: "The workload never had a number at the target's workload.status.observedGeneration. " +
+	"Correct that path, or set it to null if the API has no such field."}
