@@ -83,3 +83,12 @@ func TestCheckPassesAParallelSetFromStandardInput(t *testing.T) {
 	u.Expect(string(output)).To(ContainSubstring("db recovers"))
 	u.Expect(u.report().Results).To(HaveEach(HaveField("Verdict", judge.Pass)))
 }
+
+func TestCheckKeepsTheBareStrategyAndAdvisesTheBlock(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("db.yaml", strings.NewReplacer("POLICY", "Parallel\n  updateStrategy: {type: RollingUpdate}", "replicas: 2", "replicas: 3").Replace(manifest))
+	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", "5s", "--scenario", "fix-crashing-lower-ordinal")
+	u.Expect(output).To(ContainSubstring("is unsafe in 1."))
+	u.Expect(output).To(ContainSubstring("Fixes all 1. db: Add rollingUpdate: {partition: 0} to spec.updateStrategy.\n"))
+}

@@ -89,7 +89,11 @@ func validate(set *appsv1.StatefulSet) (path string, _ error) {
 		}
 	}
 	spec.PodManagementPolicy = cmp.Or(spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement)
-	spec.UpdateStrategy.Type = cmp.Or(spec.UpdateStrategy.Type, appsv1.RollingUpdateStatefulSetStrategyType)
+	if strategy := &spec.UpdateStrategy; strategy.Type == "" {
+		// The API server adds the block only when it also has to choose the type.
+		strategy.Type = appsv1.RollingUpdateStatefulSetStrategyType
+		strategy.RollingUpdate = cmp.Or(strategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{})
+	}
 	policies := []appsv1.PodManagementPolicyType{appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement}
 	if err := suggest.Check("podManagementPolicy", spec.PodManagementPolicy, policies); err != nil {
 		return "spec.podManagementPolicy", err

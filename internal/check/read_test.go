@@ -65,6 +65,36 @@ func TestTheEnforcerRunsOnlyWhereItWouldAct(t *testing.T) {
 	g.Expect(subjects[0].set.Annotations).To(BeEmpty())
 }
 
+func TestTheStrategyIsTriedAsWritten(t *testing.T) {
+	catalog, err := plan.Builtin()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	for strategy, bare := range map[string]bool{"{type: RollingUpdate}": true, "{type: RollingUpdate, rollingUpdate: {}}": false, "{}": false} {
+		g := NewWithT(t)
+		subjects, err := Read("m.yaml", strings.NewReader(clean+"  updateStrategy: "+strategy+"\n"))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(strings.Contains(strings.Join(subjects[0].notes, " "), "rollingUpdate: {partition: 0}")).To(Equal(bare), strategy)
+		cases, err := subjects[0].cases("web", catalog.Scenarios, catalog)
+		g.Expect(cases, err).NotTo(BeEmpty())
+		for _, c := range cases {
+			g.Expect(c.Unsupported()).To(BeEmpty())
+			g.Expect(c.Target.Workload.Paths.MaxUnavailable == "").To(Equal(bare), strategy)
+		}
+	}
+}
+
+func TestANewerEditionIsNotTried(t *testing.T) {
+	g := NewWithT(t)
+	catalog, err := plan.Builtin()
+	g.Expect(err).NotTo(HaveOccurred())
+	found, err := plan.Selection{Scenarios: []string{"rolling-update"}}.Find(catalog)
+	g.Expect(err).NotTo(HaveOccurred())
+	newer := *found[0]
+	newer.Name, newer.Since = "newer", 2
+	subjects, err := Read("m.yaml", strings.NewReader(clean))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(subjects[0].cases("web", append(found, &newer), catalog)).To(ConsistOf(And(HaveField("Scenario.Name", "rolling-update"), HaveField("Target.Edition()", 1))))
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(clean)
 	f.Add(clean + "  replicas: 40\n  ordinals: {start: 3}\n  updateStrategy: {type: OnDelete}\n  volumeClaimTemplates: [{metadata: {name: a}}]\n")

@@ -24,6 +24,9 @@ const (
 	mostMinReadySeconds = 2
 )
 
+// edition is the one whose scenarios a check tries and whose rules decide it, so that a newer Rollcall fails no set that passed.
+const edition = 1
+
 // Subject is a user's StatefulSet, reduced to what bears on a rollout.
 type Subject struct {
 	name, namespace string
@@ -73,6 +76,10 @@ func newSubject(original *appsv1.StatefulSet) *Subject {
 	if s.mode() == scenario.OnDelete {
 		note("Warning: under OnDelete no update or rollback reaches a pod until someone deletes it, so recovery is not tried.")
 	}
+	if hasBareStrategy(s.set) {
+		note("Warning: its updateStrategy has a type and no rollingUpdate, so a deleted pod can come back on the old revision. " +
+			"Add rollingUpdate: {partition: 0}, which restarts no pod.")
+	}
 	for _, container := range spec.Template.Spec.Containers {
 		if container.ReadinessProbe == nil {
 			note("Warning: the container %s has no readiness probe. If a revision crashes, its pod is Ready at each start, "+
@@ -80,6 +87,11 @@ func newSubject(original *appsv1.StatefulSet) *Subject {
 		}
 	}
 	return s
+}
+
+// hasBareStrategy reports whether the set has `updateStrategy: {type: RollingUpdate}`, which does not behave as the default does.
+func hasBareStrategy(set *appsv1.StatefulSet) bool {
+	return set.Spec.UpdateStrategy == appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType}
 }
 
 func (s *Subject) mode() scenario.Mode {
@@ -112,7 +124,7 @@ func (s *Subject) cases(name string, scenarios []*scenario.Scenario, catalog *pl
 	}
 	var cases []plan.Case
 	for _, one := range scenarios {
-		if slices.Contains(one.Modes, s.mode()) {
+		if newer := one.File == "" && one.Since > edition; !newer && slices.Contains(one.Modes, s.mode()) {
 			if adapted := adapt(one, own); adapted != nil {
 				cases = append(cases, plan.Case{Target: t, Scenario: adapted, Mode: s.mode()})
 			}
@@ -175,6 +187,11 @@ func (s *Subject) target(name string, catalog *plan.Catalog) (*target.Target, er
 		return nil, err
 	}
 	t.Name, t.Description, t.KnownGaps, t.Quiet = name, "Your StatefulSet "+s.name+".", nil, &metav1.Duration{Duration: quiet}
+	t.Catalogue = edition
+	if hasBareStrategy(set) {
+		// Writing either would add the block.
+		t.Workload.Paths.MaxUnavailable, t.Workload.Paths.Partition = "", ""
+	}
 	t.Modes = map[scenario.Mode]target.Mode{s.mode(): {}}
 	t.Workload.Images = []string{set.Spec.Template.Spec.Containers[0].Image}
 	if t.Workload.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(set); err != nil {

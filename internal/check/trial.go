@@ -48,6 +48,39 @@ var fixes = []fix{
 	},
 }
 
+// addRollingUpdate cures the bare strategy form. Without it neither of the other fixes is sound: the enforcer
+// cannot replace a low pod, and under Parallel the stock controller deletes and recreates one without end.
+var addRollingUpdate = fix{"rolling-update", "Add rollingUpdate: {partition: 0} to spec.updateStrategy.", func(set *appsv1.StatefulSet) bool {
+	set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(0))}
+	return true
+}}
+
+// fixesFor returns the fixes that are worth a try.
+func fixesFor(set *appsv1.StatefulSet) (worth []fix) {
+	if !hasBareStrategy(set) {
+		return fixes
+	}
+	if set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || set.Annotations[enforcer.PolicyAnnotation] != "" {
+		worth = append(worth, addRollingUpdate)
+	}
+	for _, f := range fixes {
+		worth = append(worth, fix{f.label, addRollingUpdate.advice + " " + f.advice, func(set *appsv1.StatefulSet) bool {
+			return addRollingUpdate.apply(set) && f.apply(set)
+		}})
+	}
+	return worth
+}
+
+// established returns a target's results without what the rules newer than the check's edition found.
+func established(whole *report.Report, target string) (results []report.Result) {
+	for _, result := range whole.Results {
+		if counted, counts := result.Counted(false); counts && result.Target == target {
+			results = append(results, counted)
+		}
+	}
+	return results
+}
+
 // Trial is a check that is ready to run.
 type Trial struct {
 	subjects  []*Subject
@@ -128,21 +161,21 @@ func (t *Trial) Run(ctx context.Context) (*report.Report, error) {
 }
 
 func (t *Trial) describe(subject *Subject, whole *report.Report) {
-	results := whole.Select(func(result report.Result) bool { return result.Target == subject.name })
 	t.out.Say(fmt.Sprintf("\nStatefulSet %s (%s, %s)", subject.name, subject.set.Spec.PodManagementPolicy, subject.set.Spec.UpdateStrategy.Type))
 	for _, note := range subject.notes {
 		t.out.Say("  " + note)
 	}
 	t.out.Say("")
-	for _, result := range results {
+	for _, result := range whole.Select(func(result report.Result) bool { return result.Target == subject.name }) {
 		line := fmt.Sprintf("  %-11s %s", result.Verdict, result.Scenario)
 		if result.Verdict != judge.Pass {
-			line += ": " + result.Reason
+			line += ": " + strings.TrimSpace(result.Reason+" "+result.Proviso())
 		} else if doubt := result.Doubt(); doubt != "" {
 			line += ". " + doubt
 		}
 		t.out.Say(line)
 	}
+	results := established(whole, subject.name)
 	tally := report.Count(results)
 	switch {
 	case tally.Stuck+tally.Unsafe > 0:
@@ -151,6 +184,8 @@ func (t *Trial) describe(subject *Subject, whole *report.Report) {
 		t.out.Say(fmt.Sprintf("\n%s could not be fully checked.", subject.name))
 	case subject.mode() == scenario.OnDelete:
 		t.out.Say(fmt.Sprintf("\n%s stays safe, and leaves every update and every recovery to you.", subject.name))
+	case len(whole.Select(func(r report.Result) bool { return r.Target == subject.name && r.Verdict.Failed() })) > 0:
+		t.out.Say(fmt.Sprintf("\n%s has only provisional failures, which do not change the exit status.", subject.name))
 	default:
 		t.out.Say(fmt.Sprintf("\n%s recovers, and stays safe, in the %s that it supports.", subject.name, plural.Of(tally.Pass, "scenario")))
 	}
@@ -161,12 +196,11 @@ func (t *Trial) tryFixes(ctx context.Context, whole *report.Report) error {
 	var cases []plan.Case
 	advice := map[string]string{}
 	for _, subject := range t.subjects {
+		results := established(whole, subject.name)
 		failed := slices.DeleteFunc(slices.Clone(t.scenarios), func(s *scenario.Scenario) bool {
-			return len(whole.Select(func(r report.Result) bool {
-				return r.Target == subject.name && r.Scenario == s.Name && r.Verdict.Failed()
-			})) == 0
+			return !slices.ContainsFunc(results, func(r report.Result) bool { return r.Scenario == s.Name && r.Verdict.Failed() })
 		})
-		for _, f := range fixes {
+		for _, f := range fixesFor(subject.set) {
 			fixed, name := *subject, subject.name+"+"+f.label
 			if fixed.set = subject.set.DeepCopy(); subject.mode().Rolls() && f.apply(fixed.set) {
 				own, err := fixed.cases(name, failed, t.catalog)
@@ -193,7 +227,7 @@ func (t *Trial) tryFixes(ctx context.Context, whole *report.Report) error {
 	}
 	for _, tried := range again.Targets {
 		var left []string
-		results := again.Select(func(result report.Result) bool { return result.Target == tried.Name })
+		results := established(again, tried.Name)
 		for _, result := range results {
 			if result.Verdict != judge.Pass {
 				left = append(left, fmt.Sprintf("%s (%s)", result.Scenario, result.Verdict))
