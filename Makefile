@@ -1,4 +1,5 @@
 # `make help` lists the targets.
+.DEFAULT_GOAL := help
 CLUSTER ?= auto
 TARGET ?=
 SCENARIO ?=
@@ -9,6 +10,7 @@ LDFLAGS := -s -w -X github.com/rollcall/rollcall/internal/version.stamped=$
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.0)
 ACTIONLINT ?= $(or $(shell command -v actionlint),go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12)
 ENFORCER_IMAGE ?= localhost/rollcall/enforcer:dev
+ENFORCER_ARCH ?= $(shell go env GOARCH)
 
 # These match the flags that Kubernetes is built with, so the two builds share compiled packages.
 export CGO_ENABLED := 0
@@ -26,7 +28,7 @@ endif
 .PHONY: help build e2e test lint report calibrate parity node-image enforcer-image linux-enforcer examples fuzz generate bench dist
 
 help: ## List the targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
+	@awk -F ':.*## ' '/^[a-z0-9-]*:.*## / { printf "%-17s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/rollcall
 	GOGC=400 go build -ldflags '$(LDFLAGS)' -o bin/rollcall ./cmd/rollcall
@@ -61,9 +63,26 @@ node-image: ## Build a kind node image without a registry (Debian, as root)
 linux-enforcer:
 	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/linux/rollcall-enforcer ./cmd/rollcall-enforcer
 
-enforcer-image: linux-enforcer ## Build the enforcer's image into dist/rollcall-enforcer.tar
+.PHONY: enforcer-push enforcer-on-kind enforcer-memory archive-trial FORCE
+bin/linux-%/rollcall-enforcer: FORCE
+	GOOS=linux GOARCH=$* go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/rollcall-enforcer
+
+enforcer-image: bin/linux-$(ENFORCER_ARCH)/rollcall-enforcer ## Build the enforcer's image into dist/rollcall-enforcer.tar; takes ENFORCER_ARCH=
 	mkdir -p dist
-	go run ./scripts/enforcerimage bin/linux/rollcall-enforcer $(ENFORCER_IMAGE) dist/rollcall-enforcer.tar
+	go run ./scripts/enforcerimage $< $(ENFORCER_IMAGE) dist/rollcall-enforcer.tar
+
+enforcer-push: bin/linux-amd64/rollcall-enforcer bin/linux-arm64/rollcall-enforcer ## Push the enforcer's image for amd64 and arm64 to ENFORCER_IMAGE=
+	go run ./scripts/enforcerimage -push $(ENFORCER_IMAGE) $^
+
+enforcer-on-kind: ## Show on a real kubelet that never-started spares a pod in its postStart hook
+	scripts/with-engine.sh go test -count 1 -v -run '^TestNeverStartedOnARealKubelet$$' ./test -enforcer-on-kind
+
+enforcer-memory: ## Measure the enforcer's memory at 10,000 pods (Linux)
+	go test -count 1 -timeout 30m -v -run '^TestTheEnforcersMemory$$' ./test -enforcer-memory
+
+archive-trial: ## Run a release archive with no Go, from mirrors that drop connections (Linux); takes SCENARIO=
+	PLATFORMS=linux/$$(go env GOARCH) scripts/dist.sh $(VERSION) '$(LDFLAGS)'
+	go test -count 1 -timeout 60m -v -run '^TestAReleaseArchiveNeedsNoGo$$' ./test -archive $(CURDIR)/dist/rollcall_*.tar.gz -archive-scenario $(call quote,$(or $(SCENARIO),*))
 
 examples: build ## Run the example targets and the example module
 	go build -o examples/operator/bin/operator ./examples/operator

@@ -21,28 +21,35 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v6
-      with:
-        go-version-file: ${{ github.action_path }}/go.mod
-        cache: false
-    - id: key
+    - id: look
       shell: bash
       env:
         INPUTS: ${{ inputs.target }} ${{ inputs.cluster }} ${{ inputs.args }}
       run: |
         cd "$GITHUB_ACTION_PATH"
-        hash=$({ echo "$INPUTS"; cat go.sum fixtures/targets/* clusters/programs/*.go; } | shasum -a 256 | cut -c1-16)
+        hash=$({ echo "$INPUTS"; cat go.sum fixtures/targets/* clusters/programs/*.go; } | cksum | tr ' ' -)
         echo "hash=$hash" >>"$GITHUB_OUTPUT"
-        echo "build=$(go env GOCACHE)" >>"$GITHUB_OUTPUT"
-    - uses: actions/cache@v4
+        # A Go that knows GOTOOLCHAIN fetches the release that Rollcall needs by itself.
+        echo "toolchain=$(GOTOOLCHAIN=local go env GOTOOLCHAIN 2>/dev/null)" >>"$GITHUB_OUTPUT"
+    # setup-go changes PATH and GOTOOLCHAIN for the rest of the caller's job, so it is the last resort.
+    - if: steps.look.outputs.toolchain == ''
+      uses: actions/setup-go@v6
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false
+    - id: cache
+      uses: actions/cache/restore@v5
       with:
         path: |
           ${{ runner.temp }}/rollcall-cache
-          ${{ steps.key.outputs.build }}
-        key: rollcall-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.hash }}
+          ${{ runner.temp }}/rollcall-go-cache
+        key: rollcall-${{ runner.os }}-${{ runner.arch }}-${{ steps.look.outputs.hash }}
         restore-keys: rollcall-${{ runner.os }}-${{ runner.arch }}-
-    - shell: bash
+    - id: run
+      shell: bash
       env:
+        GOTOOLCHAIN: auto
+        GOCACHE: ${{ runner.temp }}/rollcall-go-cache
         ROLLCALL_CACHE: ${{ runner.temp }}/rollcall-cache
         TARGET: ${{ inputs.target }}
         SCENARIO: ${{ inputs.scenario }}
@@ -58,14 +65,25 @@ runs:
         add --scenario= "$SCENARIO"
         add --shard= "$SHARD"
         add "" "$MORE"
-        "$RUNNER_TEMP/rollcall" run "${args[@]}"
+        code=0
+        "$RUNNER_TEMP/rollcall" run "${args[@]}" || code=$?
+        # A failed verdict still leaves every program in the cache. Any other failure may not.
+        if ((code <= 1)); then echo "complete=true" >>"$GITHUB_OUTPUT"; fi
+        exit $code
+    - if: always() && steps.run.outputs.complete == 'true' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: |
+          ${{ runner.temp }}/rollcall-cache
+          ${{ runner.temp }}/rollcall-go-cache
+        key: ${{ steps.cache.outputs.cache-primary-key }}
     - if: always()
       shell: bash
       env:
         OUT: ${{ inputs.out }}
       run: if [[ -f $OUT/report.md ]]; then cat "$OUT/report.md" >>"$GITHUB_STEP_SUMMARY"; fi
     - if: always()
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ inputs.out }}

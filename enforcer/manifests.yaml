@@ -49,6 +49,7 @@ spec:
       labels: {app.kubernetes.io/name: rollcall-enforcer}
     spec:
       serviceAccountName: rollcall-enforcer
+      nodeSelector: {kubernetes.io/os: linux}
       containers:
         - name: manager
           image: localhost/rollcall/enforcer:dev # made by `make enforcer-image`
@@ -57,7 +58,7 @@ spec:
           livenessProbe: {httpGet: {path: /healthz, port: health}}
           readinessProbe: {httpGet: {path: /readyz, port: health}}
           resources:
-            requests: {cpu: 50m, memory: 64Mi}
+            requests: {cpu: 50m, memory: 128Mi}
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false

@@ -21,6 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/e2e-framework/klient"
 	"sigs.k8s.io/e2e-framework/klient/decoder"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/enforcer"
@@ -29,21 +31,32 @@ import (
 	"github.com/rollcall/rollcall/internal/process"
 )
 
-// stuckSet makes a set of one pod that waits for a Secret, and then fixes its template. It returns the outdated pod.
-func stuckSet(t *testing.T, api client.Client, name string, annotations map[string]string) *corev1.Pod {
-	g, ctx, labels := NewWithT(t), t.Context(), map[string]string{"app": name}
-	needsSecret := []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}}
-	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default", Annotations: annotations}, Spec: appsv1.StatefulSetSpec{
+func plainSet(name string, annotations map[string]string) *appsv1.StatefulSet {
+	labels := map[string]string{"app": name}
+	return &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default", Annotations: annotations}, Spec: appsv1.StatefulSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec: corev1.PodSpec{
-				Containers: []corev1.Container{{Name: "app", Image: "app:1", EnvFrom: needsSecret}},
-				// The pod can start and never be Ready, so the stock controller will not be the one to replace it.
-				ReadinessGates: []corev1.PodReadinessGate{{ConditionType: "rollcall/never"}},
-			},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1"}}},
 		},
 	}}
+}
+
+func eventsAbout(t *testing.T, api client.Client, name, reason string) func() ([]corev1.Event, error) {
+	return func() ([]corev1.Event, error) {
+		list := &corev1.EventList{}
+		err := api.List(t.Context(), list, client.MatchingFields{"involvedObject.name": name, "reason": reason})
+		return list.Items, err
+	}
+}
+
+// stuckSet makes a set of one pod that waits for a Secret, and then fixes its template. It returns the outdated pod.
+func stuckSet(t *testing.T, api client.Client, name string, annotations map[string]string) *corev1.Pod {
+	g, ctx, set := NewWithT(t), t.Context(), plainSet(name, annotations)
+	spec := &set.Spec.Template.Spec
+	spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}}
+	// The pod can start and never be Ready, so the stock controller will not be the one to replace it.
+	spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "rollcall/never"}}
 	g.Expect(api.Create(ctx, set)).To(Succeed())
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name + "-0", Namespace: "default"}}
 	g.Eventually(fresh(t, api, pod), "60s").Should(HaveField("Status.ContainerStatuses", ConsistOf(HaveField("State.Waiting.Reason", "CreateContainerConfigError"))))
@@ -123,7 +136,11 @@ func TestTheEnforcersOwnRoleIsEnough(t *testing.T) {
 	u, cluster := newUser(t), startCluster(t)
 	api, err := klient.New(cluster.KubernetesRestConfig())
 	u.Expect(err).NotTo(HaveOccurred())
-	u.Expect(decoder.DecodeEach(t.Context(), bytes.NewReader(enforcer.Manifests()), decoder.CreateHandler(api.Resources()))).To(Succeed())
+	kustomized, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), "../deploy/enforcer")
+	u.Expect(err).NotTo(HaveOccurred())
+	manifests, err := kustomized.AsYaml()
+	u.Expect(err).NotTo(HaveOccurred())
+	u.Expect(decoder.DecodeEach(t.Context(), bytes.NewReader(manifests), decoder.CreateHandler(api.Resources()))).To(Succeed())
 	limited := rest.CopyConfig(cluster.KubernetesRestConfig())
 	limited.Impersonate.UserName = "system:serviceaccount:rollcall-enforcer:rollcall-enforcer"
 	u.Expect(clusters.WriteKubeconfig(limited, filepath.Join(u.dir, "kubeconfig"))).To(Succeed())
@@ -136,25 +153,19 @@ func TestTheEnforcersOwnRoleIsEnough(t *testing.T) {
 	t.Cleanup(func() { _ = cmd.Wait() })
 
 	admin := api.Resources().GetControllerRuntimeClient()
-	eventsOf := func(set, reason string) func() ([]corev1.Event, error) {
-		return func() ([]corev1.Event, error) {
-			list, err := cluster.Client().CoreV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason + ",involvedObject.name=" + set})
-			return list.Items, err
-		}
-	}
 	metrics := func() (*http.Response, error) { return http.Get("http://" + address + "/metrics") }
 
 	stuckSet(t, admin, "web", map[string]string{enforcer.PolicyAnnotation: string(enforcer.Enforced)})
-	u.Eventually(eventsOf("web", "DeletedPod"), "60s").Should(HaveLen(1))
+	u.Eventually(eventsAbout(t, admin, "web", "DeletedPod"), "60s").Should(HaveLen(1))
 	u.Expect(metrics()).To(HaveHTTPBody(ContainSubstring(`rollcall_enforcer_deletions_total{policy="enforced",result="deleted"} 1`)))
 
 	// Only an Event shows that this pod has not started.
 	unmounted := soundSet(t, admin, "unmounted", 1, enforcer.NeverStarted)
 	amend(t, admin, unmounted, `{"spec":{"template":{"spec":{"volumes":[{"name":"v","secret":{"secretName":"absent"}}],
 		"containers":[{"name":"app","volumeMounts":[{"name":"v","mountPath":"/v"}]}]}}}}`)
-	u.Eventually(eventsOf("unmounted-0", "FailedMount"), "60s").ShouldNot(BeEmpty())
+	u.Eventually(eventsAbout(t, admin, "unmounted-0", "FailedMount"), "60s").ShouldNot(BeEmpty())
 	amend(t, admin, unmounted, `{"spec":{"template":{"spec":{"volumes":null,"containers":[{"name":"app","volumeMounts":null}]}}}}`)
-	u.Eventually(eventsOf("unmounted", "DeletedPod"), "60s").Should(ConsistOf(HaveField("Message", ContainSubstring("FailedMount"))))
+	u.Eventually(eventsAbout(t, admin, "unmounted", "DeletedPod"), "60s").Should(ConsistOf(HaveField("Message", ContainSubstring("FailedMount"))))
 
 	// The bare strategy form. Its pod is broken by an image that the template does not have.
 	bare := soundSet(t, admin, "bare", 3, enforcer.Enforced)
@@ -163,7 +174,7 @@ func TestTheEnforcersOwnRoleIsEnough(t *testing.T) {
 	amend(t, admin, lowest, `{"spec":{"containers":[{"name":"app","image":"`+app.BadImage+`"}]}}`)
 	u.Eventually(fresh(t, admin, bare), "60s").Should(HaveField("Status.ReadyReplicas", int32(2)))
 	amend(t, admin, bare, `{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"app:2"}]}}}}`)
-	u.Eventually(eventsOf("bare", "WouldComeBackOutdated"), "60s").Should(ConsistOf(HaveField("Message", ContainSubstring("rollingUpdate: {partition: 0}"))))
+	u.Eventually(eventsAbout(t, admin, "bare", "WouldComeBackOutdated"), "60s").Should(ConsistOf(HaveField("Message", ContainSubstring("rollingUpdate: {partition: 0}"))))
 	const blocked = `rollcall_enforcer_blocked_rollouts{namespace="default",reason="no-rolling-update",statefulset="bare"} 1`
 	u.Eventually(metrics, "60s").Should(HaveHTTPBody(ContainSubstring(blocked)))
 	amend(t, admin, bare, `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`)
@@ -196,15 +207,8 @@ func TestTheEnforcerCountsFromARollback(t *testing.T) {
 
 // soundSet makes a set that has opted in, with an unready-for of one second, and waits for its pods.
 func soundSet(t *testing.T, api client.Client, name string, replicas int32, policy enforcer.Policy) *appsv1.StatefulSet {
-	g, labels := NewWithT(t), map[string]string{"app": name}
-	annotations := map[string]string{enforcer.PolicyAnnotation: string(policy), enforcer.UnreadyForAnnotation: "1s"}
-	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default", Annotations: annotations}, Spec: appsv1.StatefulSetSpec{
-		Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1"}}},
-		},
-	}}
+	g, set := NewWithT(t), plainSet(name, map[string]string{enforcer.PolicyAnnotation: string(policy), enforcer.UnreadyForAnnotation: "1s"})
+	set.Spec.Replicas = &replicas
 	g.Expect(api.Create(t.Context(), set)).To(Succeed())
 	g.Eventually(fresh(t, api, set), "60s").Should(HaveField("Status.ReadyReplicas", replicas))
 	return set

@@ -29,7 +29,8 @@ document.title = [...seen, getComputedStyle(document.body).backgroundColor].join
 </script>`
 
 func TestThePageInABrowser(t *testing.T) {
-	browsers := slices.DeleteFunc([]string{"chromium", "chromium-browser", "google-chrome"}, func(name string) bool {
+	// Chrome is first because Ubuntu 24.04 lets only a packaged browser use its sandbox, and the Chromium on GitHub's runners is not one.
+	browsers := slices.DeleteFunc([]string{"google-chrome", "chromium", "chromium-browser"}, func(name string) bool {
 		_, err := exec.LookPath(name)
 		return err != nil
 	})

@@ -3,7 +3,9 @@ package image
 
 import (
 	"archive/tar"
+	"cmp"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"maps"
@@ -13,11 +15,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 // Image is one layer on an empty base, with a writable /tmp.
@@ -29,6 +34,8 @@ type Image struct {
 	Links      map[string]string
 	Entrypoint []string
 	User       string
+	// Arch is the architecture as Go names it. It defaults to this machine's.
+	Arch string
 }
 
 // Program returns an image that runs one program, without root, from entrypoint.
@@ -43,29 +50,52 @@ func (i Image) Write(w io.Writer) error {
 		return err
 	}
 	// The archive never leaves the machine, so compressing it would only cost time.
+	whole, err := i.assemble(gzip.NoCompression)
+	if err != nil {
+		return err
+	}
+	return tarball.Write(tag, whole, w)
+}
+
+// Push puts one image for each architecture into a registry under one tag, with the logins that Docker or Podman has.
+func Push(ctx context.Context, tag string, images ...Image) error {
+	reference, err := name.NewTag(tag)
+	if err != nil {
+		return err
+	}
+	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
+	for _, i := range images {
+		whole, err := i.assemble(gzip.BestSpeed)
+		if err != nil {
+			return err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: whole, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: i.arch()}}})
+	}
+	return remote.WriteIndex(reference, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+}
+
+func (i Image) arch() string { return cmp.Or(i.Arch, runtime.GOARCH) }
+
+func (i Image) assemble(compression int) (v1.Image, error) {
 	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
 		reader, writer := io.Pipe()
 		go func() { writer.CloseWithError(i.writeLayer(writer)) }()
 		return reader, nil
-	}, tarball.WithCompressionLevel(gzip.NoCompression))
+	}, tarball.WithCompressionLevel(compression))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
+		OS: "linux", Architecture: i.arch(), RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint: i.Entrypoint, User: i.User, Labels: map[string]string{"org.opencontainers.image.ref.name": i.Tag},
 			Env: []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
 		},
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	whole, err := mutate.AppendLayers(base, layer)
-	if err != nil {
-		return err
-	}
-	return tarball.Write(tag, whole, w)
+	return mutate.AppendLayers(base, layer)
 }
 
 // Save writes the archive to a file.
