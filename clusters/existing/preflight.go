@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rollcall/rollcall/internal/rights"
 )
 
 // Permission is what a run must be allowed to do with one resource, in every namespace.
@@ -37,26 +37,13 @@ func WorkloadVerbs() []string { return []string{"create", "get", "list", "watch"
 
 // CheckPermissions names all that the user may not do.
 func (c *Cluster) CheckPermissions(ctx context.Context, permissions ...Permission) error {
-	var denied []string
+	var wanted []rights.Right
 	for _, permission := range permissions {
 		for _, verb := range permission.Verbs {
-			review, err := c.Client().AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-				Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-					ResourceAttributes: &authorizationv1.ResourceAttributes{Group: permission.Group, Resource: permission.Resource, Verb: verb},
-				},
-			}, metav1.CreateOptions{})
-			if err != nil {
-				return fmt.Errorf("checking permissions: %w", err)
-			}
-			if !review.Status.Allowed {
-				denied = append(denied, verb+" "+permission.Resource)
-			}
+			wanted = append(wanted, rights.Right{Verb: verb, Group: permission.Group, Resource: permission.Resource})
 		}
 	}
-	if len(denied) > 0 {
-		return fmt.Errorf("the credentials for %s may not %s. deploy/rbac.yaml has the role that a run needs", c.config.Host, strings.Join(denied, ", "))
-	}
-	return nil
+	return rights.CheckForRun(ctx, c.Client(), c.config.Host, wanted...)
 }
 
 // Resource returns the resource that serves a kind, or "" if the cluster has none.

@@ -3,7 +3,6 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +37,9 @@ type Node interface {
 type Installation struct {
 	// Program is the running controller. It is nil if the target has only manifests.
 	Program clusters.Program
+	// RunID may be set before Start. On an existing cluster, the controller's webhooks then see only
+	// that run's namespaces, and `rollcall clean` can remove the installation once the run has ended.
+	RunID string
 
 	spec      *target.Controller
 	provider  string
@@ -50,8 +52,9 @@ type Installation struct {
 	resources *resources.Resources
 	client    kubernetes.Interface
 	dir       string
-	created   []k8s.Object
 	stop      func()
+	// guest is nil on a throwaway cluster.
+	guest *guest
 }
 
 // CheckProvider reports why a controller cannot run on a provider.
@@ -112,43 +115,54 @@ func (i *Installation) Start(ctx context.Context, cluster clusters.Provider, dir
 	if i.client, err = kubernetes.NewForConfig(cluster.KubernetesRestConfig()); err != nil {
 		return err
 	}
+	if i.provider == clusters.Existing {
+		if i.guest, err = i.newGuest(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case !i.spec.Runs():
-		return i.apply(ctx, i.manifests)
+		err = i.apply(ctx, i.manifests)
 	case i.asPod():
-		return i.startPod(ctx)
+		err = i.startPod(ctx)
+	default:
+		err = i.startOnHost(ctx)
 	}
-	return i.startOnHost(ctx)
+	if err != nil || i.guest == nil {
+		return err
+	}
+	return i.guest.checkConfined(ctx)
+}
+
+// Withdraw takes the controller's webhooks off an existing cluster, and leaves the controller running.
+func (i *Installation) Withdraw(ctx context.Context) error {
+	if i.guest == nil {
+		return nil
+	}
+	return i.guest.cluster.Withdraw(ctx, i.guest.made)
 }
 
 // Stop ends a controller on the host. From an existing cluster it also removes what Start created.
 func (i *Installation) Stop(ctx context.Context) error {
 	i.stop()
-	if i.provider != clusters.Existing {
+	if i.guest == nil {
 		return nil
 	}
-	var faults []error
-	for _, object := range slices.Backward(i.created) {
-		if err := i.resources.Delete(ctx, object, resources.WithDeletePropagation("Background")); err != nil && !apierrors.IsNotFound(err) {
-			faults = append(faults, fmt.Errorf("removing %s: %w", describe(object), err))
-		}
-	}
 	// A namespace or a CRD takes a while to go, and the next run could not make its own until then.
-	for _, object := range i.created {
-		faults = append(faults, clusters.Await(ctx, time.Minute, "the removal of "+describe(object), func(ctx context.Context) error {
-			if err := i.resources.Get(ctx, object.GetName(), object.GetNamespace(), object); !apierrors.IsNotFound(err) {
-				return cmp.Or(err, errors.New("it is still there"))
-			}
-			return nil
-		}))
-	}
-	return errors.Join(faults...)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	return i.guest.cluster.Remove(ctx, i.guest.made)
 }
 
 // apply creates objects in an order in which each finds what it needs. It never changes one that is there already.
 func (i *Installation) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
 	objects = slices.Clone(objects)
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return stage(a) - stage(b) })
+	if i.guest != nil {
+		if err := i.guest.prepare(ctx, objects); err != nil {
+			return err
+		}
+	}
 	for _, object := range objects {
 		err := clusters.Await(ctx, 30*time.Second, "the API", func(ctx context.Context) error { return i.create(ctx, object) })
 		if err != nil {
@@ -165,19 +179,16 @@ func (i *Installation) apply(ctx context.Context, objects []*unstructured.Unstru
 	return nil
 }
 
-func (i *Installation) create(ctx context.Context, object *unstructured.Unstructured) error {
-	if namespaced, _ := i.resources.GetControllerRuntimeClient().IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
-		if i.provider == clusters.Existing {
-			return clusters.Fatal{Cause: errors.New("it has no namespace, and Rollcall will not pick one on your cluster")}
+func (i *Installation) create(ctx context.Context, object *unstructured.Unstructured) (err error) {
+	if i.guest != nil {
+		err = i.guest.create(ctx, object)
+	} else {
+		if namespaced, _ := i.resources.GetControllerRuntimeClient().IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
+			object.SetNamespace("default")
 		}
-		object.SetNamespace("default")
+		err = i.resources.Create(ctx, object)
 	}
-	err := i.resources.Create(ctx, object)
 	switch {
-	case err == nil:
-		i.created = append(i.created, object)
-	case apierrors.IsAlreadyExists(err) && i.provider == clusters.Existing:
-		return clusters.Fatal{Cause: errors.New("the cluster has it already, and Rollcall changes nothing that it did not make. Leave out --install")}
 	case apierrors.IsAlreadyExists(err):
 		return nil
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsNotFound(err):

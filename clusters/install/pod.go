@@ -65,7 +65,7 @@ func (i *Installation) startPod(ctx context.Context) error {
 		return err
 	}
 	program := &podProgram{
-		client: i.client, namespace: cmp.Or(deployment.Namespace, metav1.NamespaceDefault),
+		client: i.client, namespace: cmp.Or(deployment.Namespace, metav1.NamespaceDefault), deployment: deployment.Name,
 		selector: metav1.FormatLabelSelector(deployment.Spec.Selector), container: container.Name,
 	}
 	i.Program = program

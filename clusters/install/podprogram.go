@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,8 +20,8 @@ import (
 
 // podProgram is a controller that runs in the cluster.
 type podProgram struct {
-	client                         kubernetes.Interface
-	namespace, selector, container string
+	client                                     kubernetes.Interface
+	namespace, deployment, selector, container string
 	// sound is the pod as it was when it became ready.
 	sound atomic.Pointer[corev1.Pod]
 }
@@ -40,7 +42,7 @@ func (p *podProgram) awaitReady(ctx context.Context) error {
 		}
 		at := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 		if at < 0 || len(pods.Items) > 1 {
-			return errors.New("its Deployment has no pod")
+			return p.whyNoPod(ctx)
 		}
 		pod := &pods.Items[at]
 		switch status := p.status(pod); {
@@ -55,6 +57,25 @@ func (p *podProgram) awaitReady(ctx context.Context) error {
 		}
 		return fmt.Errorf("%s is %s and not Ready", pod.Name, pod.Status.Phase)
 	})
+}
+
+// whyNoPod gives up at once on a pod that the cluster's security level will never admit.
+func (p *podProgram) whyNoPod(ctx context.Context) error {
+	deployment, err := p.client.AppsV1().Deployments(p.namespace).Get(ctx, p.deployment, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type != appsv1.DeploymentReplicaFailure {
+			continue
+		}
+		refusal := fmt.Errorf("the cluster refuses the controller's pod: %s", condition.Message)
+		if strings.Contains(condition.Message, "violates PodSecurity") {
+			return clusters.Fatal{Cause: refusal}
+		}
+		return refusal
+	}
+	return errors.New("its Deployment has no pod")
 }
 
 // Health leaves an API server that does not answer to the driver, which knows for how long it has not.

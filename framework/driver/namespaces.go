@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -22,11 +23,10 @@ import (
 
 const (
 	// RunLabel holds the ID of the run that made an object.
-	RunLabel = "rollcall/run"
+	RunLabel = scratch.RunLabel
 	// namespaceLabel ties a cluster-scoped object to the case that made it.
 	namespaceLabel = "rollcall/namespace"
 	caseAnnotation = "rollcall/case"
-	hostAnnotation = "rollcall/host"
 )
 
 // serial numbers the namespaces of all drivers, since several may share a cluster.
@@ -43,7 +43,7 @@ func (d *Driver) labels() map[string]string {
 func (d *Driver) createNamespace(ctx context.Context, name, purpose string) (types.UID, error) {
 	host, _ := os.Hostname()
 	wanted := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: name, Labels: d.labels(), Annotations: map[string]string{caseAnnotation: purpose, hostAnnotation: host},
+		Name: name, Labels: d.labels(), Annotations: map[string]string{caseAnnotation: purpose, scratch.HostAnnotation: host},
 	}}
 	d.mu.Lock()
 	d.namespaces = append(d.namespaces, name)
@@ -117,38 +117,49 @@ func dropFinalizers(ctx context.Context, client kubernetes.Interface, namespace,
 	return ignoreMissing(err)
 }
 
-// Abandoned returns the namespaces of runs that have ended. A run on another
+// Abandoned returns the namespaces of runs that have ended.
+func Abandoned(ctx context.Context, client kubernetes.Interface) (names []string, err error) {
+	owners, alive, err := survey(ctx, client)
+	for _, name := range slices.Sorted(maps.Keys(owners)) {
+		if !alive[owners[name]] {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// LiveRuns says which of the runs that have a namespace in the cluster may still be going, by their IDs.
+func LiveRuns(ctx context.Context, client kubernetes.Interface) (map[string]bool, error) {
+	_, alive, err := survey(ctx, client)
+	return alive, err
+}
+
+// survey finds the run of each of Rollcall's namespaces. A run on another
 // machine counts as alive while its heartbeat or its newest namespace is recent.
-func Abandoned(ctx context.Context, client kubernetes.Interface) ([]string, error) {
+func survey(ctx context.Context, client kubernetes.Interface) (owners map[string]string, alive map[string]bool, err error) {
 	const recent = 5 * time.Minute
 	namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: RunLabel})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	host, _ := os.Hostname()
-	alive, owner := map[string]bool{}, map[string]string{}
+	owners, alive = map[string]string{}, map[string]bool{}
 	for _, namespace := range namespaces.Items {
 		id := namespace.Labels[RunLabel]
 		if !scratch.IsID(id) || !strings.HasPrefix(namespace.Name, scratch.Prefix+id) {
 			continue
 		}
-		owner[namespace.Name] = id
-		if namespace.Annotations[hostAnnotation] == host {
+		owners[namespace.Name] = id
+		if namespace.Annotations[scratch.HostAnnotation] == host {
 			alive[id] = alive[id] || scratch.Alive(id)
 			continue
 		}
 		heartbeat, err := client.CoreV1().ConfigMaps(namespace.Name).Get(ctx, heartbeatName, metav1.GetOptions{})
 		if ignoreMissing(err) != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		last, _ := time.Parse(time.RFC3339Nano, heartbeat.Data["at"])
 		alive[id] = alive[id] || time.Since(last) < recent || time.Since(namespace.CreationTimestamp.Time) < recent
 	}
-	var names []string
-	for _, namespace := range namespaces.Items {
-		if id, ours := owner[namespace.Name]; ours && !alive[id] {
-			names = append(names, namespace.Name)
-		}
-	}
-	return names, nil
+	return owners, alive, nil
 }

@@ -92,6 +92,7 @@ func (s *session) open(ctx context.Context) error {
 	if s.installation != nil {
 		dir, err := os.MkdirTemp(s.folder.Path, "controller")
 		if err == nil {
+			s.installation.RunID = s.folder.ID
 			err = s.installation.Start(ctx, s.cluster, dir)
 		}
 		if err != nil {
@@ -198,22 +199,29 @@ func (s *session) health(ctx context.Context) error {
 	return cmp.Or(clusterErr, err)
 }
 
-// close tears the session down, even after an interruption.
+// close tears the session down, even after an interruption. Each stage has its own
+// time, so that a namespace which will not go cannot leave a controller on a user's cluster.
 func (s *session) close(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Minute)
-	defer cancel()
 	var faults []error
+	stage := func(limit time.Duration, work func(context.Context) error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+		defer cancel()
+		faults = append(faults, work(ctx))
+	}
+	if s.installation != nil {
+		stage(time.Minute, s.installation.Withdraw)
+	}
 	if s.driver != nil {
 		s.pacer.drivers.Delete(s.driver)
-		faults = append(faults, s.driver.Close(ctx))
+		stage(3*time.Minute, s.driver.Close)
 	}
 	if s.failed.Load() {
-		s.exportLogs(ctx)
+		stage(time.Minute, func(ctx context.Context) error { s.exportLogs(ctx); return nil })
 	}
 	if !s.options.Keep || s.round < s.options.Repeat || s.version == "" {
-		faults = append(faults, s.destroy(ctx))
+		stage(3*time.Minute, s.destroy)
 	} else {
-		faults = append(faults, s.keep(ctx))
+		stage(3*time.Minute, s.keep)
 	}
 	if err := errors.Join(faults...); err != nil {
 		s.say("Cleaning up after %s: %v. `rollcall clean` removes what is left.", s.title(), err)

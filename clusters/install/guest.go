@@ -1,0 +1,139 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/internal/installed"
+	"github.com/rollcall/rollcall/internal/rights"
+)
+
+// guest installs on a cluster that is someone else's. It changes nothing that is there, and remembers all that it adds.
+type guest struct {
+	client  client.Client
+	core    kubernetes.Interface
+	cluster *installed.Cluster
+	// run goes into each object's label. fence is nil without a run to confine the webhooks to.
+	run   string
+	fence *installed.Fence
+	made  []installed.Object
+}
+
+func (i *Installation) newGuest() (*guest, error) {
+	cluster, err := installed.Connect(i.cluster.KubernetesRestConfig())
+	g := &guest{client: i.resources.GetControllerRuntimeClient(), core: i.client, cluster: cluster, run: cmp.Or(i.RunID, rand.Text())}
+	if i.RunID != "" {
+		g.fence = new(installed.NewFence(i.RunID, i.manifests))
+	}
+	return g, err
+}
+
+// prepare marks and confines the objects. Before any is made, it makes sure that all can be made and removed again.
+func (g *guest) prepare(ctx context.Context, objects []*unstructured.Unstructured) error {
+	var needed []rights.Right
+	var served []*unstructured.Unstructured
+	for _, object := range objects {
+		installed.Mark(object, g.run)
+		if g.fence != nil {
+			if err := g.fence.Confine(object); err != nil {
+				return fmt.Errorf("installing %s: %w", describe(object), err)
+			}
+		}
+		mapping, err := g.place(object)
+		if meta.IsNoMatchError(err) {
+			continue // its CRD is among the objects, or creating it will fail
+		} else if err != nil {
+			return fmt.Errorf("installing %s: %w", describe(object), err)
+		}
+		served, needed = append(served, object), append(needed, rightsFor(mapping, object)...)
+	}
+	lacking, err := rights.Lacking(ctx, g.core, needed...)
+	if err != nil {
+		return err
+	} else if len(lacking) > 0 {
+		return fmt.Errorf("--install needs rights that these credentials lack: %s. Use an administrator's, or have the controller installed and leave out --install", strings.Join(lacking, ", "))
+	}
+	for _, object := range served {
+		other := object.DeepCopy()
+		if err := g.client.Get(ctx, client.ObjectKeyFromObject(object), other); !apierrors.IsNotFound(err) {
+			return fmt.Errorf("installing %s: %w", describe(object), cmp.Or(err, taken(other.GetLabels()[installed.Label])))
+		}
+	}
+	return nil
+}
+
+func rightsFor(mapping *meta.RESTMapping, object *unstructured.Unstructured) (needed []rights.Right) {
+	verbs := []string{"create", "get", "delete"}
+	if object.GetKind() == crdKind {
+		// Removing a CRD takes a look at its objects, and the removal of their finalizers.
+		resource, group, _ := strings.Cut(object.GetName(), ".")
+		needed = []rights.Right{{Verb: "list", Group: group, Resource: resource}, {Verb: "patch", Group: group, Resource: resource}}
+		verbs = append(verbs, "patch")
+	}
+	for _, verb := range verbs {
+		needed = append(needed, rights.Right{Verb: verb, Group: mapping.Resource.Group, Resource: mapping.Resource.Resource, Namespace: object.GetNamespace()})
+	}
+	return needed
+}
+
+// taken explains why an object that the cluster has stops the installation. run is who installed it, if Rollcall did.
+func taken(run string) error {
+	if run != "" {
+		return errors.New("the cluster has it already, from another run of Rollcall. If that has ended, `rollcall clean` removes it")
+	}
+	return errors.New("the cluster has it already, and Rollcall changes nothing that it did not make. Leave out --install")
+}
+
+// place finds an object's resource, and leaves it a namespace only if its kind has one.
+func (g *guest) place(object *unstructured.Unstructured) (*meta.RESTMapping, error) {
+	kind := object.GroupVersionKind()
+	mapping, err := g.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+	switch {
+	case err != nil:
+	case mapping.Scope.Name() == meta.RESTScopeNameRoot:
+		object.SetNamespace("")
+	case object.GetNamespace() == "":
+		err = clusters.Fatal{Cause: errors.New("it has no namespace, and Rollcall will not pick one on your cluster")}
+	}
+	return mapping, err
+}
+
+// create notes an object before it asks for it, since a request can get through though its answer does not.
+func (g *guest) create(ctx context.Context, object *unstructured.Unstructured) error {
+	mapping, err := g.place(object)
+	if err != nil {
+		return err
+	}
+	wanted := installed.Of(mapping.Resource, object)
+	if len(g.made) == 0 || g.made[len(g.made)-1] != wanted {
+		g.made = append(g.made, wanted)
+	}
+	stored := object
+	if err = g.client.Create(ctx, object); apierrors.IsAlreadyExists(err) {
+		if stored, err = g.cluster.Get(ctx, wanted); stored == nil && err == nil {
+			return clusters.Fatal{Cause: taken("")}
+		}
+	}
+	if err == nil {
+		g.made[len(g.made)-1] = installed.Of(mapping.Resource, stored)
+	}
+	return err
+}
+
+func (g *guest) checkConfined(ctx context.Context) error {
+	if g.fence == nil || len(g.made) == 0 {
+		return nil
+	}
+	return g.cluster.CheckConfined(ctx, *g.fence, g.made)
+}
