@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/version"
@@ -22,6 +23,18 @@ func WriteKubeconfig(config *rest.Config, path string) error {
 	file.Clusters[name] = &clientcmdapi.Cluster{
 		Server: config.Host, TLSServerName: config.ServerName, InsecureSkipTLSVerify: config.Insecure,
 		CertificateAuthority: config.CAFile, CertificateAuthorityData: config.CAData,
+	}
+	if config.Proxy != nil {
+		server, _, err := rest.DefaultServerUrlFor(config)
+		if err != nil {
+			return err
+		}
+		proxy, err := config.Proxy(&http.Request{URL: server})
+		if err != nil {
+			return err
+		} else if proxy != nil {
+			file.Clusters[name].ProxyURL = proxy.String()
+		}
 	}
 	file.AuthInfos[name] = &clientcmdapi.AuthInfo{
 		ClientCertificate: config.CertFile, ClientCertificateData: config.CertData, ClientKey: config.KeyFile, ClientKeyData: config.KeyData,

@@ -16,5 +16,6 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [heartbeat], verbs: [get, patch]}
   - {apiGroups: [""], resources: [serviceaccounts, secrets], verbs: [create]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [create, get, patch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
   - {apiGroups: [apps], resources: [statefulsets, deployments], verbs: [create, get, list, watch, patch, delete]}
   - {nonResourceURLs: [/metrics], verbs: [get]} # to read the feature gates

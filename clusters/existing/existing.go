@@ -54,7 +54,16 @@ func (a Access) Config() (*rest.Config, error) {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	// With no way to the file, nothing can write a refreshed token back to it.
-	return clientcmd.NewNonInteractiveClientConfig(*file, chosen, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveClientConfig(*file, chosen, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil || config.AuthProvider == nil {
+		return config, err
+	}
+	// Rollcall links no such plugin: a refresh that was not written back could spend the token in the user's file.
+	if _, err := rest.GetAuthProvider(config.Host, config.AuthProvider, nil); err != nil {
+		return nil, fmt.Errorf("%s: the context %s signs in with the legacy auth-provider %s, which has to rewrite the file. Use an exec plugin, such as kubelogin, or a token",
+			source, chosen, config.AuthProvider.Name)
+	}
+	return config, nil
 }
 
 // Cluster is someone else's cluster.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/rollcall/rollcall/internal/rights"
@@ -60,6 +61,34 @@ func (c *Cluster) Resource(kind schema.GroupVersionKind) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// CheckStorageClass reports why a claim of this class, or of none, would never be bound.
+// Credentials that may not list the classes get the benefit of the doubt.
+func (c *Cluster) CheckStorageClass(ctx context.Context, name string) error {
+	classes, err := c.Client().StorageV1().StorageClasses().List(ctx, metav1.ListOptions{})
+	if apierrors.IsForbidden(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("listing the storage classes: %w", err)
+	}
+	var names []string
+	for _, class := range classes.Items {
+		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+			class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+		if class.Name == name || name == "" && isDefault {
+			return nil
+		}
+		names = append(names, class.Name)
+	}
+	lack := "no default StorageClass"
+	if name != "" {
+		lack = fmt.Sprintf("no StorageClass %q", name)
+	}
+	if len(names) == 0 {
+		return fmt.Errorf("the case needs a volume, and the cluster has %s, nor any other. Install a storage driver with a class", lack)
+	}
+	return fmt.Errorf("the case needs a volume, and the cluster has %s. Give --storage-class with one of: %s", lack, strings.Join(names, ", "))
 }
 
 var gateMetric = regexp.MustCompile(`(?m)^kubernetes_feature_enabled\{name="(\w+)"[^}]*\} (\d)`)

@@ -79,17 +79,24 @@ func (g *group) run(ctx context.Context, round int) {
 			targetErr = s.admit(ctx, t)
 		}
 		for _, c := range g.cases {
+			if c.Target != t {
+				continue
+			}
+			caseErr := targetErr
+			if caseErr == nil && s.preflight != nil {
+				caseErr = s.preflight.checkCase(ctx, c)
+			}
 			switch {
-			case c.Target != t || ctx.Err() != nil:
-			case targetErr == nil:
+			case ctx.Err() != nil:
+			case caseErr == nil:
 				cases = append(cases, c)
-			case driver.IsUnsupported(targetErr):
-				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Unsupported, Reason: driver.Sentence(targetErr)}))
+			case driver.IsUnsupported(caseErr):
+				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Unsupported, Reason: driver.Sentence(caseErr)}))
 			default:
 				if s != nil {
 					s.failed.Store(true)
 				}
-				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Error, Reason: driver.Sentence(targetErr)}))
+				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Error, Reason: driver.Sentence(caseErr)}))
 			}
 		}
 	}

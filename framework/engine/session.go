@@ -16,7 +16,6 @@ import (
 	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
-	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/workload"
 	"github.com/rollcall/rollcall/internal/process"
@@ -30,6 +29,8 @@ type session struct {
 	installation *install.Installation
 	driver       *driver.Driver
 	version      string
+	// preflight is nil on a cluster of our own.
+	preflight *preflight
 	// fed lets the next cluster start.
 	fed func()
 	// failed says that the cluster's logs are worth keeping.
@@ -133,47 +134,22 @@ func (s *session) inspect(ctx context.Context) error {
 	if !isBorrowed {
 		return nil
 	}
-	if err := borrowed.CheckPermissions(ctx, existing.Permissions()...); err != nil {
-		return err
-	}
-	if lack := borrowed.LacksGates(ctx, s.gates); lack != "" {
-		return driver.Unsupported("%s", lack)
-	}
-	return nil
+	s.preflight = &preflight{cluster: borrowed, workload: workload.Options{StorageClass: s.options.StorageClass}, classes: map[string]error{}}
+	return s.preflight.checkCluster(ctx, s.gates)
 }
 
 // admit checks that the cluster serves a target's API, and that its controller is at work.
 func (s *session) admit(ctx context.Context, t *target.Target) error {
-	borrowed, isBorrowed := s.cluster.(*existing.Cluster)
-	if isBorrowed {
-		if err := checkAPI(ctx, borrowed, t); err != nil {
+	if s.preflight != nil {
+		if err := s.preflight.checkAPI(ctx, t); err != nil {
 			return err
 		}
+		if t.Controller.Runs() && s.installation == nil {
+			return s.preflight.probe(ctx, s.driver, t)
+		}
 	}
-	if isBorrowed || t.Controller != nil {
+	if s.preflight != nil || t.Controller != nil {
 		return s.driver.Probe(ctx, t)
-	}
-	return nil
-}
-
-func checkAPI(ctx context.Context, cluster *existing.Cluster, t *target.Target) error {
-	objects := []scenario.Object{t.Workload.Object}
-	if t.Queue != nil {
-		objects = append(objects, t.Queue.Objects...)
-	}
-	for i, object := range objects {
-		kind := object.Unstructured().GroupVersionKind()
-		resource, err := cluster.Resource(kind)
-		if err == nil && resource == "" {
-			return driver.Unsupported("the cluster does not serve %s in %s. Install the controller, or give --install", kind.Kind, kind.GroupVersion())
-		}
-		permission := existing.Permission{Group: kind.Group, Resource: resource, Verbs: existing.WorkloadVerbs()}
-		if i > 0 {
-			permission.Verbs = []string{"create"}
-		}
-		if err = cmp.Or(err, cluster.CheckPermissions(ctx, permission)); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/rollcall/rollcall/clusters/existing"
+	"github.com/rollcall/rollcall/clusters/install"
+	"github.com/rollcall/rollcall/framework/driver"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/rights"
+)
+
+// preflight finds in seconds what an existing cluster lacks, which a case would otherwise wait minutes for.
+type preflight struct {
+	cluster  *existing.Cluster
+	workload workload.Options
+	// classes holds the answer for each storage class that has been checked.
+	classes map[string]error
+}
+
+func (p *preflight) checkRights(ctx context.Context, wanted ...rights.Right) error {
+	return rights.CheckForRun(ctx, p.cluster.Client(), p.cluster.KubernetesRestConfig().Host, wanted...)
+}
+
+func (p *preflight) checkCluster(ctx context.Context, gates map[string]bool) error {
+	if err := p.cluster.CheckPermissions(ctx, existing.Permissions()...); err != nil {
+		return err
+	}
+	if err := p.checkRights(ctx, rights.Right{Verb: "patch", Resource: "configmaps", Name: "heartbeat"}); err != nil {
+		return err
+	}
+	if lack := p.cluster.LacksGates(ctx, gates); lack != "" {
+		return driver.Unsupported("%s", lack)
+	}
+	return nil
+}
+
+func (p *preflight) checkAPI(ctx context.Context, t *target.Target) error {
+	objects := []scenario.Object{t.Workload.Object}
+	if t.Queue != nil {
+		objects = append(objects, t.Queue.Objects...)
+	}
+	for i, object := range objects {
+		kind := object.Unstructured().GroupVersionKind()
+		resource, err := p.cluster.Resource(kind)
+		if err == nil && resource == "" {
+			return driver.Unsupported("the cluster does not serve %s in %s. Install the controller, or give --install", kind.Kind, kind.GroupVersion())
+		}
+		permission := existing.Permission{Group: kind.Group, Resource: resource, Verbs: existing.WorkloadVerbs()}
+		if i > 0 {
+			permission.Verbs = []string{"create"}
+		}
+		if err = cmp.Or(err, p.cluster.CheckPermissions(ctx, permission)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probe waits for the canary of a controller that the cluster should have already.
+func (p *preflight) probe(ctx context.Context, d *driver.Driver, t *target.Target) error {
+	// A built-in controller has no API whose absence would show. Without a pod it may still run elsewhere, so it gets a short try.
+	const shortTry = 10 * time.Second
+	absent, err := install.LacksBuiltinPod(ctx, p.cluster.Client(), t.Controller)
+	if err != nil {
+		return err
+	}
+	if absent {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, shortTry)
+		defer cancel()
+	}
+	switch err := d.Probe(ctx, t); {
+	case err == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return driver.Unsupported("the cluster has no pod of %s, and nothing did its work within %s. Install the controller, or give --install", describeController(t.Controller), shortTry)
+	default:
+		return fmt.Errorf("%s Rollcall did not start the controller: see that the cluster's own is running, or give --install", driver.Sentence(err))
+	}
+}
+
+// checkCase checks the rights and the storage that only some scenarios need.
+func (p *preflight) checkCase(ctx context.Context, c plan.Case) error {
+	w := workload.New(c.Target, c.Scenario, c.Mode, "", p.workload)
+	var wanted []rights.Right
+	var claims []any
+	for i, state := range c.Scenario.States() {
+		switch step := c.Scenario.Steps[i]; {
+		case step.Apply != nil:
+			// A workload that cannot be rendered is the case's to report.
+			if object, err := w.Object(state); err == nil && c.Target.Workload.Paths.Claims != "" {
+				templates, _ := c.Target.Workload.Paths.Claims.Get(object.Object).([]any)
+				claims = append(claims, templates...)
+			}
+		case step.EvictPod != nil:
+			wanted = append(wanted, rights.Right{Verb: "create", Resource: "pods/eviction"})
+		case step.EndPod != nil:
+			wanted = append(wanted, rights.Right{Verb: "patch", Resource: "pods/status"})
+		case step.DeleteClaim != nil:
+			wanted = append(wanted, rights.Right{Verb: "delete", Resource: "persistentvolumeclaims"})
+		case step.Create != nil:
+			object := w.Plain(step.Create)
+			kind := object.GroupVersionKind()
+			if resource, _ := p.cluster.Resource(kind); resource != "" {
+				wanted = append(wanted, rights.Right{Verb: "create", Group: kind.Group, Resource: resource})
+			}
+			if kind == corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim") {
+				claims = append(claims, object.Object)
+			}
+		}
+	}
+	return cmp.Or(p.checkRights(ctx, wanted...), p.checkClaims(ctx, claims))
+}
+
+func (p *preflight) checkClaims(ctx context.Context, claims []any) error {
+	for _, claim := range claims {
+		fields, _ := claim.(map[string]any)
+		class, named, _ := unstructured.NestedString(fields, "spec", "storageClassName")
+		if named && class == "" {
+			continue // it asks for a volume that has no class
+		}
+		if _, checked := p.classes[class]; !checked {
+			p.classes[class] = p.cluster.CheckStorageClass(ctx, class)
+		}
+		if p.classes[class] != nil {
+			return p.classes[class]
+		}
+	}
+	return nil
+}
