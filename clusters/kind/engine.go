@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/kind/pkg/apis/config/defaults"
 	"sigs.k8s.io/kind/pkg/cluster"
 
+	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/internal/process"
 	"github.com/rollcall/rollcall/internal/scratch"
@@ -27,9 +29,14 @@ const OfflineImage = "localhost/rollcall/node"
 // Engine is a container engine: docker or podman.
 type Engine string
 
+const (
+	docker Engine = "docker"
+	podman Engine = "podman"
+)
+
 // DetectEngine returns the engine that KIND_EXPERIMENTAL_PROVIDER names, or else the first that answers.
 func DetectEngine(ctx context.Context) (Engine, error) {
-	engines := []Engine{"docker", "podman"}
+	engines := []Engine{docker, podman}
 	if chosen := Engine(os.Getenv("KIND_EXPERIMENTAL_PROVIDER")); slices.Contains(engines, chosen) {
 		engines = []Engine{chosen}
 	}
@@ -37,8 +44,11 @@ func DetectEngine(ctx context.Context) (Engine, error) {
 	for _, engine := range engines {
 		bounded, cancel := context.WithTimeout(ctx, 20*time.Second)
 		_, err := engine.output(bounded, "ps", "--quiet")
+		disguised := err == nil && engine.isDisguised(bounded)
 		cancel()
 		switch {
+		case disguised:
+			reasons = append(reasons, "docker is another engine under that name")
 		case err == nil:
 			return engine, nil
 		case errors.Is(err, exec.ErrNotFound):
@@ -66,6 +76,29 @@ func (e Engine) output(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSpace(stdout.String()), err
 }
 
+// inContainer runs a program of an image, with no network.
+func (e Engine) inContainer(ctx context.Context, image, program string, args ...string) (string, error) {
+	return e.output(ctx, append([]string{"run", "--rm", "--network=none", "--entrypoint=" + program, "--", image}, args...)...)
+}
+
+// isDisguised tells Docker from a script such as podman-docker, whose answers kind would misread. kind's own detection does the same.
+func (e Engine) isDisguised(ctx context.Context) bool {
+	if e != docker {
+		return false
+	}
+	version, _ := e.output(ctx, "-v")
+	return !strings.HasPrefix(version, "Docker version")
+}
+
+// isDesktop reports whether the engine is Docker Desktop, which runs in a VM even on Linux.
+func (e Engine) isDesktop(ctx context.Context) bool {
+	if e != docker {
+		return false
+	}
+	system, _ := e.output(ctx, "info", "--format", "{{.OperatingSystem}}")
+	return strings.HasPrefix(system, "Docker Desktop")
+}
+
 func (e Engine) has(ctx context.Context, image string) bool {
 	return e.run(ctx, io.Discard, "image", "inspect", "--", image) == nil
 }
@@ -78,7 +111,7 @@ func (e Engine) isOffline(ctx context.Context, image string) bool {
 
 func (e Engine) hasCgroupV1(ctx context.Context) bool {
 	format := "{{.CgroupVersion}}"
-	if e == "podman" {
+	if e == podman {
 		format = "{{.Host.CgroupsVersion}}"
 	}
 	version, _ := e.output(ctx, "info", "--format", format)
@@ -86,7 +119,7 @@ func (e Engine) hasCgroupV1(ctx context.Context) bool {
 }
 
 func (e Engine) provider() *cluster.Provider {
-	if e == "podman" {
+	if e == podman {
 		return cluster.NewProvider(cluster.ProviderWithPodman())
 	}
 	return cluster.NewProvider(cluster.ProviderWithDocker())
@@ -120,6 +153,9 @@ func (e Engine) NodeImage(ctx context.Context, options Options) (string, error) 
 		if options.Image == "" && e.has(ctx, offline) {
 			return offline, nil
 		}
+		if options.Image == "" && options.Version != "" {
+			err = fmt.Errorf("%s could not be pulled. kind publishes images of only some releases: name one with --node-image, or use --cluster local. %w", image, err)
+		}
 		return "", err
 	}
 	return image, nil
@@ -127,8 +163,23 @@ func (e Engine) NodeImage(ctx context.Context, options Options) (string, error) 
 
 // CanRun reports why the engine cannot start a container of an image that it has. One that answers may still be unable to.
 func (e Engine) CanRun(ctx context.Context, image string) error {
-	if err := e.run(ctx, io.Discard, "run", "--rm", "--network=none", "--entrypoint=/bin/true", "--", image); err != nil {
+	if _, err := e.inContainer(ctx, image, "/bin/true"); err != nil {
 		return fmt.Errorf("%s cannot start a container: %w", e, err)
+	}
+	return nil
+}
+
+var gateRefusal = regexp.MustCompile(`(unrecognized|cannot set) feature gate[^"\n]*`)
+
+// checkGates asks the image's kubelet. In a node, one that refuses a gate shows only as kubeadm's timeout, minutes later.
+func (e Engine) checkGates(ctx context.Context, image string, gates map[string]bool) error {
+	if len(gates) == 0 {
+		return nil
+	}
+	// It reads its gates first, and then stops at the file that is not there.
+	_, err := e.inContainer(ctx, image, "kubelet", "--feature-gates="+clusters.FormatGates(gates), "--config=/nonexistent")
+	if refusal := gateRefusal.FindString(fmt.Sprint(err)); refusal != "" {
+		return fmt.Errorf("the kubelet of %s refuses its gates: %s", image, refusal)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -16,13 +17,11 @@ import (
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/cluster/nodes"
-	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/internal/app"
-	"github.com/rollcall/rollcall/internal/process"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
 
@@ -84,6 +83,9 @@ func (c *Cluster) Create(ctx context.Context, _ ...string) (_ string, err error)
 	if err := c.Prepare(ctx); err != nil {
 		return "", err
 	}
+	if err := c.engine.checkGates(ctx, c.image, c.options.FeatureGates); err != nil {
+		return "", err
+	}
 	if c.folder, err = scratch.New(); err != nil {
 		return "", err
 	}
@@ -126,10 +128,10 @@ func (c *Cluster) boot(ctx context.Context, config *v1alpha4.Cluster, kubeconfig
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			if failed := kindexec.RunErrorForError(err); failed != nil {
-				return fmt.Errorf("creating a kind cluster: %w\n%s", err, process.Tail(string(failed.Output)))
+			if err != nil {
+				return fmt.Errorf("creating a kind cluster: %w", withOutput(err))
 			}
-			return err
+			return nil
 		case <-cancelled:
 			_ = c.engine.Delete(c.ClusterName())
 			time.Sleep(time.Second)
@@ -203,42 +205,23 @@ func (c *Cluster) Health(ctx context.Context) error {
 // ControllerManager implements clusters.Provider.
 func (c *Cluster) ControllerManager() clusters.Program { return c.manager }
 
-// Load puts an image archive, which write produces, on the node.
-func (c *Cluster) Load(write func(io.Writer) error) error {
-	reader, writer := io.Pipe()
-	defer reader.Close()
-	go func() { writer.CloseWithError(write(writer)) }()
-	return nodeutils.LoadImageArchive(c.node, reader)
-}
-
-// Provide makes sure that the node has an image: from the engine if it is there, and otherwise from its registry.
-func (c *Cluster) Provide(ctx context.Context, image string) error {
-	full := app.FullImageName(image)
-	listing, _ := kindexec.Output(c.node.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+full))
-	switch {
-	case len(strings.TrimSpace(string(listing))) > 0:
-		return nil
-	case c.engine.has(ctx, image):
-		return c.Load(func(w io.Writer) error { return c.engine.run(ctx, w, "save", "--", image) })
-	case c.options.Cache.IsOffline():
-		return fmt.Errorf("neither the node nor %s has the image %s, and the run is offline", c.engine, image)
-	}
-	if output, err := kindexec.CombinedOutputLines(c.node.CommandContext(ctx, "crictl", "pull", full)); err != nil {
-		return fmt.Errorf("pulling %s: %s", image, process.Tail(strings.Join(output, "\n")))
-	}
-	return nil
-}
-
 // HostAddress returns where a program on the host must listen, and the name by which the node reaches it there.
 func (c *Cluster) HostAddress(ctx context.Context) (listen, name string, err error) {
-	if runtime.GOOS != "linux" {
+	if runtime.GOOS != "linux" || c.engine.isDesktop(ctx) {
 		return "127.0.0.1", "host.docker.internal", nil
 	}
 	route, err := kindexec.Output(c.node.CommandContext(ctx, "ip", "-4", "route", "show", "default"))
-	if words := strings.Fields(string(route)); len(words) > 2 {
-		return words[2], words[2], nil
+	words := strings.Fields(string(route))
+	if len(words) < 3 {
+		return "", "", errors.Join(err, errors.New("the kind node has no route to the host"))
 	}
-	return "", "", errors.Join(err, errors.New("the kind node has no route to the host"))
+	gateway := words[2]
+	listener, err := net.Listen("tcp", net.JoinHostPort(gateway, "0"))
+	if err != nil {
+		return "", "", fmt.Errorf("the kind node cannot call a command's webhooks, because its gateway %s is not this host, as under a rootless engine. "+
+			"Use --cluster local, or give the controller an image or a module", gateway)
+	}
+	return gateway, gateway, listener.Close()
 }
 
 // ExportLogs writes the node's logs into dest.

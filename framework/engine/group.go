@@ -56,6 +56,8 @@ func (r *Run) group(cases []plan.Case) (groups []*group) {
 
 // run runs one round of the group's cases on a fresh cluster. Every case gets a result, unless ctx ends.
 func (g *group) run(ctx context.Context, round int) {
+	// A group that fails before it needs a cluster may be the only one.
+	defer g.site.trial.discard()
 	s, err := g.prepare(ctx)
 	if err == nil {
 		var free func()

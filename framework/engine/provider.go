@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/rollcall/rollcall/clusters"
@@ -13,6 +14,7 @@ import (
 	"github.com/rollcall/rollcall/clusters/kind"
 	"github.com/rollcall/rollcall/clusters/local"
 	"github.com/rollcall/rollcall/framework/driver"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 // site is the provider that a run has settled on, and how much the machine can carry with it.
@@ -22,6 +24,8 @@ type site struct {
 	create func(gates map[string]bool) clusters.Provider
 	// fault is why no cluster can be had.
 	fault error
+	// trial is a cluster that is running already, or nil.
+	trial *trial
 
 	patience time.Duration
 	cleanup  driver.Cleanup
@@ -39,6 +43,31 @@ func (r *Run) chooseSite(ctx context.Context) site {
 	case o.KubernetesBinDir != "":
 		return r.localSite("to run the programs in --kubernetes-bin-dir")
 	}
+	s, err := r.kindSite(ctx)
+	mayFallBack := o.Cluster == clusters.Auto && o.NodeImage == ""
+	// A run that is only being prepared has not been started, and starts no cluster.
+	if err == nil && mayFallBack && !r.started.IsZero() {
+		if err = r.try(ctx, &s); err != nil {
+			err = fmt.Errorf("a kind cluster did not start: %w", err)
+		}
+	}
+	switch {
+	case err == nil:
+	case mayFallBack:
+		why, _, more := strings.Cut(err.Error(), "\n")
+		if more {
+			r.say("%s", driver.Sentence(err))
+		}
+		return r.localSite(why)
+	default:
+		s.why, s.fault = "as asked", fmt.Errorf("kind cannot run: %w", err)
+	}
+	return s
+}
+
+// kindSite also returns why the engine cannot run a node.
+func (r *Run) kindSite(ctx context.Context) (site, error) {
+	o := r.options
 	options := kind.Options{Image: o.NodeImage, Version: o.KubernetesVersion, WorkloadImages: o.WorkloadImages, Cache: r.cache}
 	engine, err := kind.DetectEngine(ctx)
 	if err == nil {
@@ -47,10 +76,16 @@ func (r *Run) chooseSite(ctx context.Context) site {
 	if err == nil {
 		err = engine.CanRun(ctx, options.Image)
 	}
-	if err != nil && o.Cluster == clusters.Auto && o.NodeImage == "" {
-		return r.localSite(err.Error())
+	var machine kind.Machine
+	if err == nil {
+		machine = engine.Machine(ctx, options.Image)
 	}
 	cores := runtime.GOMAXPROCS(0)
+	machine.Cores = min(cmp.Or(machine.Cores, cores), cores)
+	if free := freeMemoryMiB(); free > 0 {
+		machine.MemoryMiB = min(cmp.Or(machine.MemoryMiB, free), free)
+	}
+	capacity := machine.Capacity()
 	s := site{
 		name: clusters.Kind, why: fmt.Sprintf("%s answers and has %s", engine, options.Image), node: "a real kubelet",
 		create: func(gates map[string]bool) clusters.Provider {
@@ -59,12 +94,12 @@ func (r *Run) chooseSite(ctx context.Context) site {
 			return kind.New(own)
 		},
 		patience: 5 * time.Minute, cleanup: driver.RemoveWorkloads,
-		clusters: max(min(cores/4, memoryGiB()/3), 1), feeding: cores, cases: 32, busy: 4 * cores,
+		clusters: capacity.Clusters, feeding: machine.Cores, cases: capacity.Cases, busy: 4 * machine.Cores,
 	}
-	if err != nil {
-		s.why, s.fault = "as asked", fmt.Errorf("kind cannot run: %w", err)
+	if err == nil && capacity.Advice != "" && len(r.cases) > capacity.Cases {
+		r.say("A kind cluster runs %s at a time here, because %s", plural.Of(capacity.Cases, "case"), capacity.Advice)
 	}
-	return s
+	return s, err
 }
 
 func (r *Run) localSite(why string) site {
@@ -96,9 +131,12 @@ func (r *Run) existingSite() site {
 }
 
 // memoryGiB returns the memory that is free for clusters, or a laptop's worth where that cannot be read.
-func memoryGiB() int {
+func memoryGiB() int { return cmp.Or(freeMemoryMiB(), 8<<10) >> 10 }
+
+// freeMemoryMiB returns 0 on any system but Linux.
+func freeMemoryMiB() int {
 	var total, free, available int
 	info, _ := os.ReadFile("/proc/meminfo")
 	_, _ = fmt.Sscanf(string(info), "MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %d kB", &total, &free, &available)
-	return cmp.Or(available, 8<<20) >> 20
+	return available >> 10
 }

@@ -74,17 +74,28 @@ func (s *session) title() string {
 
 var unknownGate = regexp.MustCompile(`unrecognized feature gate: (\w+)|cannot set feature gate (\w+)[^\n]*`)
 
-func (s *session) open(ctx context.Context) error {
-	began := time.Now()
+// create starts the cluster, or takes over the trial's.
+func (s *session) create(ctx context.Context) (err error) {
+	if trial := s.site.trial; trial.take(s.gates) {
+		s.cluster = trial.cluster
+		return nil
+	}
 	if s.site.name == clusters.Kind {
 		s.say("Starting a kind cluster for %s", s.title())
 	}
-	if _, err := s.cluster.Create(ctx); err != nil {
+	if _, err = s.cluster.Create(ctx); err != nil {
 		if match := unknownGate.FindStringSubmatch(err.Error()); match != nil {
 			if _, fromFlag := s.options.FeatureGates[match[1]+match[2]]; !fromFlag {
 				return driver.Unsupported("the target's feature gates do not fit this version of Kubernetes: %s", match[0])
 			}
 		}
+	}
+	return err
+}
+
+func (s *session) open(ctx context.Context) error {
+	began := time.Now()
+	if err := s.create(ctx); err != nil {
 		return err
 	}
 	if err := s.inspect(ctx); err != nil {

@@ -1,0 +1,94 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
+
+	"github.com/rollcall/rollcall/internal/app"
+	"github.com/rollcall/rollcall/internal/process"
+)
+
+// Load puts an image archive, which write produces, on the node.
+func (c *Cluster) Load(write func(io.Writer) error) error {
+	reader, writer := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := write(writer)
+		writer.CloseWithError(err)
+		written <- err
+	}()
+	err := withOutput(nodeutils.LoadImageArchive(c.node, reader))
+	_ = reader.Close()
+	if writeErr := <-written; err != nil {
+		return errors.Join(err, writeErr)
+	}
+	return nil
+}
+
+// withOutput adds what a command printed, which kind leaves out of its errors.
+func withOutput(err error) error {
+	if failed := kindexec.RunErrorForError(err); failed != nil {
+		return fmt.Errorf("%w\n%s", err, process.Tail(string(failed.Output)))
+	}
+	return err
+}
+
+// Provide makes sure that the node has an image. It goes through the engine, which has the user's
+// mirrors and logins, and keeps the image for the next cluster. Failing that, the node pulls it.
+func (c *Cluster) Provide(ctx context.Context, image string) error {
+	full, offline := app.FullImageName(image), c.options.Cache.IsOffline()
+	if c.nodeHas(ctx, full) {
+		return nil
+	}
+	var err error
+	switch {
+	case c.engine.has(ctx, image):
+		err = c.copyFromEngine(ctx, image)
+	case offline:
+		return fmt.Errorf("neither the node nor %s has the image %s, and the run is offline", c.engine, image)
+	default:
+		if err = c.engine.run(ctx, io.Discard, "pull", "--", full); err == nil {
+			err = c.copyFromEngine(ctx, full)
+		}
+	}
+	if err != nil && !offline {
+		pullErr := withOutput(c.node.CommandContext(ctx, "crictl", "pull", full).Run())
+		if pullErr == nil {
+			return nil
+		}
+		err = errors.Join(err, pullErr)
+	}
+	if err != nil {
+		return fmt.Errorf("getting %s onto the kind node: %w", image, err)
+	}
+	return nil
+}
+
+func (c *Cluster) nodeHas(ctx context.Context, image string) bool {
+	listing, _ := kindexec.Output(c.node.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+image))
+	return len(strings.TrimSpace(string(listing))) > 0
+}
+
+func (c *Cluster) copyFromEngine(ctx context.Context, image string) error {
+	save := func(args ...string) error {
+		return c.Load(func(w io.Writer) error { return c.engine.run(ctx, w, append(args, "--", image)...) })
+	}
+	// With the containerd image store, a plain archive lists platforms that were never pulled, and the
+	// node refuses it (https://github.com/kubernetes-sigs/kind/issues/3795). Before Docker 28 there is no such flag.
+	if c.engine != docker || save("save", "--platform=linux/"+runtime.GOARCH) != nil {
+		if err := save("save"); err != nil {
+			return err
+		}
+	}
+	if full := app.FullImageName(image); !c.nodeHas(ctx, full) {
+		return fmt.Errorf("the archive from %s does not name it %s", c.engine, full)
+	}
+	return nil
+}
