@@ -52,14 +52,14 @@ func (c Cause) Title() string {
 // Explanation is the gap's reason, or one case's as an example.
 func (c Cause) Explanation() string {
 	if c.Status != CauseKnown && len(c.Cases) > 1 {
-		return "In the first of them: " + c.Reason
+		return "For example, " + c.Cases[0].Name() + ": " + c.Reason
 	}
 	return c.Reason
 }
 
-// ByMode splits the cases by target and mode.
-func (c Cause) ByMode() [][]Case {
-	return gather(c.Cases, func(one Case) Case { return Case{Target: one.Target, Mode: one.Mode} })
+// ByTarget splits the cases by target.
+func (c Cause) ByTarget() [][]Case {
+	return gather(c.Cases, func(one Case) string { return one.Target })
 }
 
 // Places lists the cases in few lines, such as "a, b (ordered): x, y". Targets that fail alike share a line.
@@ -71,7 +71,8 @@ func (c Cause) Places() (lines []string) {
 		}
 		return fmt.Sprintf("(%s): %s", cases[0].Mode, strings.Join(names, ", "))
 	}
-	for _, alike := range gather(c.ByMode(), scenarios) {
+	byMode := gather(c.Cases, func(one Case) Case { return Case{Target: one.Target, Mode: one.Mode} })
+	for _, alike := range gather(byMode, scenarios) {
 		var targets []string
 		for _, cases := range alike {
 			targets = append(targets, cases[0].Target)

@@ -116,7 +116,8 @@ func (f *File) decode(decoder *json.Decoder, into any, before, after string) (in
 	}
 	err := json.Unmarshal([]byte(before+string(raw)+after), into)
 	if mismatch, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-		return 0, f.errorAt(start+max(mismatch.Offset-int64(len(before)), 0), fmt.Errorf("%s cannot be this %.40s", cmp.Or(mismatch.Field, "an item"), mismatch.Value))
+		cause := fmt.Errorf("%s: expected %s, found %.40s", cmp.Or(mismatch.Field, "an item"), yamlfile.Expected(mismatch.Type), mismatch.Value)
+		return 0, f.errorAt(start+max(mismatch.Offset-int64(len(before)), 0), cause)
 	} else if err != nil {
 		return 0, f.errorAt(start, err)
 	}

@@ -1,6 +1,7 @@
 package ratchet
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/judge"
@@ -49,7 +50,20 @@ func Gaps(cases []plan.Case, run *report.Report) (gaps []target.KnownGap) {
 	for _, gap := range t.KnownGaps {
 		gaps = append(gaps, reviseInEachMode(gap, modesOf(gap, t, scenarios[gap.Scenario]), seen)...)
 	}
-	return append(gaps, added...)
+	return append(gaps, shareReasons(added)...)
+}
+
+// shareReasons gives new gaps with one signature one reason, so that reports go on showing them as one root cause.
+func shareReasons(gaps []target.KnownGap) []target.KnownGap {
+	shared := slices.Clone(gaps)
+	for i, gap := range gaps {
+		first := slices.IndexFunc(gaps, func(other target.KnownGap) bool { return other.Signature == gap.Signature })
+		if example := gaps[first]; first < i && gap.Signature != "" {
+			shared[i].Reason = fmt.Sprintf("For example, %s (%s): %s", example.Scenario, example.Mode, example.Reason)
+			shared[first].Reason = shared[i].Reason
+		}
+	}
+	return shared
 }
 
 // modesOf lists the modes in which a gap can apply. s is nil if its scenario was not selected.

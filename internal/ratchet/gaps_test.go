@@ -55,8 +55,10 @@ func TestWrittenGapsMakeTheNextRunGreen(t *testing.T) {
 		rounds rounds
 		after  gaps
 	}{
-		"a new failure":               {nil, 1, rounds{"ordered": {a}}, gaps{gap("ordered", a.Signature, "seen")}},
-		"rounds that fail unalike":    {nil, 1, rounds{"ordered": {a, b, a}}, gaps{gap("ordered", a.Signature, "seen"), gap("ordered", b.Signature, "seen")}},
+		"a new failure":            {nil, 1, rounds{"ordered": {a}}, gaps{gap("ordered", a.Signature, "seen")}},
+		"rounds that fail unalike": {nil, 1, rounds{"ordered": {a, b, a}}, gaps{gap("ordered", a.Signature, "seen"), gap("ordered", b.Signature, "seen")}},
+		"cases that fail alike": {nil, 1, rounds{"ordered": {a}, "parallel": {a}},
+			gaps{gap("ordered", a.Signature, "For example, s (ordered): seen"), gap("parallel", a.Signature, "For example, s (ordered): seen")}},
 		"a confirmed gap is signed":   {gaps{gap("", "", "mine")}, 1, rounds{"ordered": {a}, "parallel": {a}}, gaps{gap("", a.Signature, "mine")}},
 		"in each mode as it fails":    {gaps{gap("", "", "mine")}, 1, rounds{"ordered": {a}, "parallel": {b}}, gaps{gap("ordered", a.Signature, "mine"), gap("parallel", b.Signature, "mine")}},
 		"and not in one not run":      {gaps{gap("", "", "mine")}, 1, rounds{"ordered": {a}}, gaps{gap("ordered", a.Signature, "mine"), gap("parallel", "", "mine")}},

@@ -65,7 +65,7 @@ func (d Document) convert(node *yaml.Node, want reflect.Type, key string) (any, 
 			return value, nil
 		}
 	}
-	return nil, &Error{d.File, node.Line, fmt.Errorf("%s: expected %s, found %s", key, expected(want), describe(node))}
+	return nil, &Error{d.File, node.Line, fmt.Errorf("%s: expected %s, found %s", key, Expected(want), describe(node))}
 }
 
 // custom checks a value whose type parses itself, such as a duration or a quantity.
@@ -79,7 +79,7 @@ func (d Document) custom(node *yaml.Node, want reflect.Type, key string) (any, e
 		err = json.Unmarshal(data, reflect.New(want).Interface())
 	}
 	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
-		err = fmt.Errorf("expected %s, found %s", expected(want), describe(node))
+		err = fmt.Errorf("expected %s, found %s", Expected(want), describe(node))
 	}
 	if err != nil {
 		return nil, &Error{d.File, node.Line, fmt.Errorf("%s: %w", key, err)}
@@ -170,7 +170,8 @@ func fieldsOf(structure reflect.Type) map[string]reflect.Type {
 	return fields
 }
 
-func expected(want reflect.Type) string {
+// Expected says in plain words what a value of a type looks like.
+func Expected(want reflect.Type) string {
 	switch want.Name() {
 	case "Duration":
 		return "a duration such as 10s"
@@ -186,6 +187,8 @@ func expected(want reflect.Type) string {
 		return "true or false"
 	case reflect.String:
 		return "text"
+	case reflect.Float64:
+		return "a number"
 	}
 	return "a whole number"
 }
