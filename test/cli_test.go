@@ -92,7 +92,7 @@ func TestAnAuthorAdoptsTheSuiteFromTheStarter(t *testing.T) {
 	u.rollcall(0, "validate", ".")
 	selection := []string{"--target", "target.yaml", "--scenario", "scenario.yaml", "--scenario", "bad-image-rollback", "--deadline", "4s"}
 	u.run(1, append(selection, "--write-known-gaps", "target.yaml")...)
-	u.Expect(u.read("target.yaml")).To(And(ContainSubstring("# A sample."), ContainSubstring("- scenario: bad-image-rollback")))
+	u.Expect(u.read("target.yaml")).To(And(ContainSubstring("# A sample."), ContainSubstring("- scenario: bad-image-rollback"), ContainSubstring("signature: converged/")))
 
 	failure := "_artifacts/runs/*/my-controller/bad-image-rollback.ordered/"
 	u.Expect(u.read(failure + "objects.yaml")).To(ContainSubstring("app:nope"))
@@ -110,6 +110,9 @@ func TestAnAuthorAdoptsTheSuiteFromTheStarter(t *testing.T) {
 		u.Expect(err).NotTo(HaveOccurred())
 		u.Expect(judge.Timeline(saved).Reason).To(Equal(result.Reason), "a saved timeline is judged as the live one was")
 	}
+
+	u.rollcall(1, "judge", "_artifacts")
+	u.rollcall(0, "judge", "--target", "target.yaml", "_artifacts")
 
 	// Green now; and the same again in shards, where --strict shows that the gap is still a failure.
 	u.run(0, append(selection, "--out", "whole")...)

@@ -14,6 +14,13 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rollcall/rollcall/framework/driver"
+	"github.com/rollcall/rollcall/framework/evidence"
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/framework/workload"
 	"github.com/rollcall/rollcall/internal/outdir"
 )
 
@@ -58,6 +65,7 @@ func TestOversizedFilesAreRefused(t *testing.T) {
 	}
 	values, key := "["+strings.Repeat("0,", 4_000_000)+"]\n", strings.Repeat("k", 7<<20)
 	u.write("ordinals.yaml", ordinals(900_000))
+	u.write("fewer.yaml", ordinals(50_000))
 	u.write("values.yaml", targetFile("name: x\nextends: statefulset\nworkload:\n  object:\n    data: "+values))
 	u.write("manifest.yaml", "apiVersion: v1\nkind: ConfigMap\ndata: "+values)
 	u.write("key.yaml", targetFile("name: x\nextends: statefulset\n? "+key+"\n: 1\n"))
@@ -67,6 +75,7 @@ func TestOversizedFilesAreRefused(t *testing.T) {
 
 	u.refuses("ordinals.yaml:8: the file is past the limit", "validate", "ordinals.yaml")
 	u.refuses("ordinals.yaml:8: the file is past the limit", "run", "--scenario", "ordinals.yaml")
+	u.refuses("fewer.yaml:8: ordinals may list at most", "validate", "fewer.yaml")
 	u.refuses("values.yaml:7: the file is past the limit", "validate", "values.yaml")
 	u.refuses("manifest.yaml:3: the file is past the limit", "check", "-f", "manifest.yaml")
 	u.refuses("key.yaml:5: this text is longer than the limit", "validate", "key.yaml")
@@ -102,6 +111,25 @@ func TestAnOutputFolderThatWouldLoseResultsIsRefused(t *testing.T) {
 	release()
 	u.rollcall(0, "report", "saved.json", "--out", "busy")
 	u.Expect(os.ReadDir(in("busy"))).To(HaveLen(4))
+}
+
+func TestEscapeCodesInAScenarioReachNoFileThatPeoplePrint(t *testing.T) {
+	u := newUser(t)
+	u.write("s.yaml", strings.Replace(scenarioFile(`- create: {apiVersion: v1, kind: "Map\e[2J", metadata: {name: "a\e[2J"}}
+- apply: {revision: v1}
+- expect: converged
+`), "rule: r", `rule: "\e[2J"`, 1))
+	cases, err := plan.Selection{Targets: []string{"statefulset"}, Scenarios: []string{filepath.Join(u.dir, "s.yaml")}}.Cases()
+	u.Expect(err).NotTo(HaveOccurred())
+	c := cases[0]
+	w := workload.New(c.Target, c.Scenario, c.Mode, "namespace", workload.Options{})
+	whole := report.New()
+	whole.Results = []report.Result{{Target: "t", Scenario: "s", Mode: c.Mode, Verdict: judge.Stuck, Rule: c.Scenario.Rule, Reason: c.Scenario.Steps[0].String()}}
+	record := driver.Record{Workload: w, Timeline: timeline.New(time.Now(), w.Rules(0, 0))}
+	u.Expect(errors.Join(evidence.WriteFailure(u.dir, record, whole.Results[0], nil), whole.Write(u.dir))).To(Succeed())
+	for _, file := range []string{"reproduce/steps.sh", "verdict.txt", "report.html", "report.md", "report.json", "junit.xml"} {
+		u.Expect(u.read(file)).To(And(ContainSubstring("2J"), Not(ContainSubstring("\x1b"))), file)
+	}
 }
 
 func TestACommandThatIsStillReadingObeysASignal(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -80,9 +79,6 @@ func (silent) Finished(report.Result, int, int) {}
 // complete fills in defaults, and returns the first fault that shows without a cluster.
 func (o *Options) complete(cases []plan.Case) error {
 	o.Cluster, o.Repeat = cmp.Or(o.Cluster, clusters.Auto), cmp.Or(o.Repeat, 1)
-	if !slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Target.Deadline != nil }) {
-		o.Deadline = cmp.Or(o.Deadline, DefaultDeadline)
-	}
 	if o.Progress == nil {
 		o.Progress = silent{}
 	}

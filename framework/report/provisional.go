@@ -49,8 +49,8 @@ func (r Result) Proviso() string {
 		return "This case is provisional: its scenario is newer than the target's edition."
 	case e == nil, e.Verdict == r.Verdict && e.Signature == r.Signature:
 		return ""
-	case e.Verdict == judge.Pass:
-		return "This failure is provisional: the case passes without the rules that are newer than its edition."
+	case !e.Verdict.Failed():
+		return fmt.Sprintf("This failure is provisional. Without the rules that are newer than its edition, the verdict is %s.", e.Verdict)
 	default:
 		return fmt.Sprintf("Part of this failure is provisional. Without the rules that are newer than its edition, the verdict is %s.", signed(e.Verdict, e.Signature))
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	// longest is the most that a time.Duration holds.
 	longest = Time(math.MaxInt64 / 1_000_000)
-	// mostReplicas is above what a scenario may ask for. The judge counts up to it.
+	// mostReplicas is above what a scenario may ask for. The judge goes through every replica and pod at each entry.
 	mostReplicas = 10_000
 )
 
@@ -23,9 +23,18 @@ const (
 func Load(path string) (*Timeline, error) {
 	t := &Timeline{}
 	var now Time
+	pods := map[string]bool{}
 	file, err := jsonfile.Read(path, t, "entries", func(entry Entry) error {
 		err := entry.check(now)
 		t.Entries, now = append(t.Entries, entry), entry.At
+		if pod := entry.Pod; pod != nil {
+			if pods[pod.UID] = true; pod.Gone {
+				delete(pods, pod.UID)
+			}
+		}
+		if len(pods) > mostReplicas {
+			return fmt.Errorf("more than %d pods exist at once", mostReplicas)
+		}
 		return err
 	})
 	switch {
@@ -50,6 +59,8 @@ func (r Rules) check() error {
 		}
 	}
 	switch {
+	case r.Clock != Fixed && r.Clock != Renewing:
+		return suggest.Unknown("clock", r.Clock, []Clock{Renewing})
 	case r.Deadline == 0 || r.Patience == 0:
 		return errors.New("deadline and patience must be more than 0")
 	case r.GroupSize > mostReplicas:
@@ -84,6 +95,9 @@ func (e Entry) check(previous Time) error {
 func checkNumbers(key string, value reflect.Value) error {
 	var least, most int64 = 0, math.MaxInt32
 	switch {
+	case key == "workload":
+		// A status says whatever its controller wrote, and the judge only compares it.
+		return nil
 	case value.Kind() == reflect.Pointer:
 		return checkNumbers(key, value.Elem())
 	case value.Kind() == reflect.Struct:

@@ -1,6 +1,7 @@
 package timeline_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,6 +30,10 @@ func load(t *testing.T, text string) (*timeline.Timeline, error) {
 func TestATimelineThatNoRunRecordedIsRefusedAtItsLine(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(load(t, "\ufeff"+strings.ReplaceAll(sound, "\n", "\r\n"))).To(HaveField("Entries", HaveLen(3)))
+	var crowd strings.Builder
+	for uid := range 10_001 {
+		fmt.Fprintf(&crowd, `{"at": 2, "pod": {"uid": "%d"}},`, uid)
+	}
 	for _, test := range []struct{ old, new, fault string }{
 		{sound, "", "t.json:1: unexpected end"},
 		{sound, "[]", "t.json:1: expected an object"},
@@ -41,6 +46,7 @@ func TestATimelineThatNoRunRecordedIsRefusedAtItsLine(t *testing.T) {
 		{`"deadline": 30`, `"deadline": -30`, "t.json:2: rules: deadline is out of range"},
 		{`"deadline": 30`, `"deadline": 0`, "t.json:2: rules: deadline and patience must be"},
 		{`"groupSize": 1`, `"groupSize": 2000000000`, "t.json:2: rules: groupSize is out of range"},
+		{`"quiet": 5`, `"clock": "lunar"`, `t.json:2: rules: unknown clock "lunar"`},
 		{`"budget"`, `"budgte"`, `t.json:2: rules: unknown invariant "budgte"`},
 		{`"replicas": 3`, `"replicas": -3`, "t.json:4: entries, item 1: replicas is out of range"},
 		{`"replicas": 3`, `"replicas": 2000000000`, "t.json:4: entries, item 1: replicas is out of range"},
@@ -49,8 +55,9 @@ func TestATimelineThatNoRunRecordedIsRefusedAtItsLine(t *testing.T) {
 		{`"at": 2`, `"at": 1e300`, "t.json:5: entries, item 2: at is out of range"},
 		{`"at": 2`, `"at": 0.5`, "t.json:5: entries, item 2: its time, 0.5s, is before"},
 		{`"at": 2`, `"at": 2, "finished": true`, "t.json:5: entries, item 2: it records more than one thing"},
+		{`{"at": 3,`, crowd.String() + `{"at": 3,`, "t.json:6: entries, item 10002: more than 10000 pods"},
 		{`{"at": 3, "finished": true}`, "null", "t.json:6: entries, item 3: it is null"},
 	} {
-		g.Expect(load(t, strings.Replace(sound, test.old, test.new, 1))).Error().To(MatchError(ContainSubstring(test.fault)), test.new)
+		g.Expect(load(t, strings.Replace(sound, test.old, test.new, 1))).Error().To(MatchError(ContainSubstring(test.fault)), test.fault)
 	}
 }

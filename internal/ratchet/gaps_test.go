@@ -39,6 +39,16 @@ func run(t *target.Target, since int, outcomes rounds) (cases []plan.Case, _ *re
 	return cases, whole
 }
 
+func TestAnOlderTargetKeepsAnInheritedGapAboutANewRule(t *testing.T) {
+	g := NewWithT(t)
+	older, err := loader.Load("statefulset")
+	g.Expect(err).NotTo(HaveOccurred())
+	older.Catalogue, older.KnownGaps = 1, []target.KnownGap{{Scenario: "s", Verdict: judge.Stuck, Signature: judge.Refused + "/none/update", Reason: "r"}}
+	cases, whole := run(older, 1, rounds{"ordered": {{Verdict: judge.Pass}}})
+	g.Expect(whole.ExitCode()).To(BeZero())
+	g.Expect(ratchet.Gaps(cases, whole)).To(Equal(older.KnownGaps))
+}
+
 func TestWrittenGapsMakeTheNextRunGreen(t *testing.T) {
 	type gaps = []target.KnownGap
 	pass := judge.Outcome{Verdict: judge.Pass}
