@@ -41,7 +41,7 @@ func (j *Judge) moved() {
 
 // movedPod also starts the hold again, since the pods are not at rest.
 func (j *Judge) movedPod(p *pod) {
-	if j.ignoresRestartsOf(p) {
+	if j.keepsRestarting(p) {
 		return
 	}
 	if j.moved(); j.wait != nil && j.wait.expect != scenario.Elapsed {
@@ -108,7 +108,7 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 		return
 	}
 	if j.withholds(w) {
-		w.state, w.controller, j.withheld = Met, 0, j.latest().Revision
+		w.state, j.withheld = Met, j.latest().Revision
 		return
 	}
 	j.stuck, j.caveat = w.expiry, canary.Caveat

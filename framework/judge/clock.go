@@ -45,6 +45,8 @@ type wait struct {
 	reached, held, hold   timeline.Time
 	controller, deadline  timeline.Time
 	environment, patience timeline.Time
+	// took is the controller's clock when the expectation began to hold.
+	took timeline.Time
 	// best is the closest that the rollout has come to its goal, and longest the most that the controller took over a step towards it.
 	best    distance
 	longest timeline.Time
@@ -84,10 +86,6 @@ func (j *Judge) beginWait(step *timeline.Step) {
 	switch {
 	case step.Expect == scenario.Settled:
 		w.hold, w.watchful = j.rules.Quiet, true
-		if j.rules.Clock != timeline.Fixed && j.find(j.faulty) != nil {
-			// A controller may sit out minReadySeconds, and then move on without another look at the pod.
-			w.hold += timeline.Time(s.MinReadySeconds) * timeline.Second
-		}
 	case step.Expect == scenario.Elapsed:
 		w.hold = step.Wait
 	case step.Last:
@@ -111,19 +109,13 @@ func (j *Judge) beginRemedy(remedy *timeline.Remedy) {
 	j.wait = j.remedied
 }
 
-// advance moves the clock. It stops wherever a pod becomes available, so the
+// advance moves the clock. It stops wherever time alone changes something, so the
 // outcome does not depend on how often the driver looked.
 func (j *Judge) advance(to timeline.Time) {
 	for j.now < to {
-		next := to
-		for _, p := range j.pods {
-			if at := p.availableAt(j.latest()); p.Serving() && at > j.now {
-				next = min(next, at)
-			}
-		}
-		span := next - j.now
+		span, overdue := j.untilNextStop(to), ""
 		if w := j.wait; w != nil && w.state == Waiting && (w == j.remedied || !j.decided()) {
-			span = j.charge(w, span)
+			span, overdue = j.charge(w, span)
 		}
 		j.checkStatus(span)
 		j.timeTemptation(span)
@@ -132,50 +124,95 @@ func (j *Judge) advance(to timeline.Time) {
 		}
 		j.now += span
 		j.watchSurge()
+		if overdue != "" {
+			j.losePatience(j.wait, overdue)
+		}
 	}
 }
 
-// charge puts up to span on the clock of whoever owes the next move. It returns
-// how much it took, which is less if the wait ended on the way.
-func (j *Judge) charge(w *wait, span timeline.Time) timeline.Time {
+// untilNextStop returns the span until a pod becomes available, an allowance runs out, or the clock is at to.
+func (j *Judge) untilNextStop(to timeline.Time) timeline.Time {
+	s, span := j.latest(), to-j.now
+	stopIn := func(left timeline.Time) {
+		if left > 0 {
+			span = min(span, left)
+		}
+	}
+	for _, p := range j.pods {
+		if p.Serving() {
+			stopIn(p.availableAt(s) - j.now)
+		}
+	}
+	if len(j.stalls) == 0 {
+		stopIn(j.overshootLeft())
+		stopIn(j.falseDoneLeft())
+	}
+	return span
+}
+
+// charge puts up to span on the clock of whoever owes the next move. It returns how much it took, which
+// is less if the wait ended on the way, and the cluster's move if the cluster has used up its time.
+func (j *Judge) charge(w *wait, span timeline.Time) (_ timeline.Time, overdue string) {
 	j.renew(w)
-	owed := j.environmentsMove()
+	j.stretchHold(w)
+	owed := j.environmentsMove(w)
 	holds := j.holds(w, owed)
 	if !holds {
 		w.held = 0
 	}
+	switch {
+	case holds && len(j.stalls) == 0:
+		return j.chargeHold(w, span), ""
+	case owed != "":
+		span = min(span, w.patience-w.environment)
+		w.environment += span
+		return span, when(w.environment >= w.patience, "%s", owed)
+	}
+	return j.chargeController(w, span, w.deadline), ""
+}
+
+// stretchHold makes the hold long enough to show what the controller does next.
+func (j *Judge) stretchHold(w *wait) {
 	if w.watchful {
 		// A controller with a backlog looks at rest between two moves.
 		w.hold = max(w.hold, min(2*j.backlog(), j.rules.Deadline))
 	}
-	switch {
-	case holds && len(j.stalls) == 0:
-		if w.held == 0 {
-			w.reached = j.now
-		}
-		span = min(span, w.hold-w.held)
-		if w.held += span; w.held >= w.hold {
-			w.state = Met
-			j.noteRollout()
-		} else if w.expect == scenario.Settled {
-			// Quiet that gets interrupted was the controller's time: a restless one must run out of it.
-			if w.controller += span; w.controller >= w.deadline+w.hold {
-				j.expire(w, span)
-			}
-		}
-	case owed != "":
-		span = min(span, w.patience-w.environment)
-		if w.environment += span; w.environment >= w.patience {
-			w.state, j.crowded = Over, j.crowded || w != j.remedied && j.calmSince(w.began) < (j.now-w.began)/2
-			j.invalid("The cluster, not the controller, owed the next move for %s while waiting for %q: %s.", w.environment, w.expect, owed)
-		}
-	default:
-		span = max(min(span, w.deadline-w.controller), 0)
-		if w.controller += span; w.controller >= w.deadline {
-			j.expire(w, span)
-		}
+	if w.expect == scenario.Settled && j.rules.Clock != timeline.Fixed && j.find(j.faulty) != nil {
+		// A controller may sit out minReadySeconds, and then move on without another look at the pod.
+		w.hold = max(w.hold, j.rules.Quiet+timeline.Time(j.latest().MinReadySeconds)*timeline.Second)
+	}
+}
+
+// chargeHold covers a span in which the expectation holds. A hold that gets
+// interrupted was the controller's time, so that a restless controller runs out of it.
+func (j *Judge) chargeHold(w *wait, span timeline.Time) timeline.Time {
+	if w.held == 0 {
+		w.reached, w.took = j.now, w.controller
+	}
+	span = min(span, w.hold-w.held)
+	if w.expect == scenario.Settled || j.rules.Clock != timeline.Fixed {
+		span = j.chargeController(w, span, w.deadline+w.hold)
+	}
+	if w.held += span; w.held >= w.hold {
+		w.state = Met
+		j.noteRollout()
 	}
 	return span
+}
+
+func (j *Judge) chargeController(w *wait, span, limit timeline.Time) timeline.Time {
+	span = max(min(span, limit-w.controller), 0)
+	if w.controller += span; w.controller >= limit {
+		j.expire(w, span)
+	}
+	return span
+}
+
+func (j *Judge) losePatience(w *wait, owed string) {
+	if w.state = Over; w != j.remedied {
+		j.crowded = j.crowded || j.calmSince(w.began) < (j.now-w.began)/2
+		j.invalid("The cluster, not the controller, owed the next move for %s while waiting for %q: %s.", w.environment, w.expect, owed)
+	}
 }
 
 func (j *Judge) expire(w *wait, after timeline.Time) {
@@ -187,19 +224,17 @@ func (j *Judge) expire(w *wait, after timeline.Time) {
 }
 
 // environmentsMove says what the cluster has yet to do, or "" if the move is the controller's.
-func (j *Judge) environmentsMove() string {
+func (j *Judge) environmentsMove(w *wait) string {
 	if len(j.stalls) > 0 {
 		return slices.Min(slices.Collect(maps.Keys(j.stalls)))
 	}
+	settling := w.expect == scenario.Settled
 	for _, p := range j.pods {
-		if move := j.podAwaits(p); move != "" && !j.ignoresRestartsOf(p) {
+		if move := j.podAwaits(p); move != "" && (!settling || !j.keepsRestarting(p)) {
 			return fmt.Sprintf("%s %s (%s)", p.Name, move, p.condition())
 		}
 	}
-	if w := j.wait; w != nil && w.expect == scenario.Settled && !w.alive {
-		return "the canary has not answered"
-	}
-	return ""
+	return when(settling && !w.alive, "the canary has not answered")
 }
 
 func (j *Judge) podAwaits(p *pod) string {
@@ -229,9 +264,9 @@ func (j *Judge) podAwaits(p *pod) string {
 	return ""
 }
 
-// ignoresRestartsOf reports whether the pod is a broken one that the controller keeps restarting while
-// the scenario waits for it to settle. That is all the rest that such a controller comes to.
-func (j *Judge) ignoresRestartsOf(p *pod) bool {
+// keepsRestarting reports whether the pod is a broken one that the controller gives one try
+// after another. That is all the rest that such a controller comes to.
+func (j *Judge) keepsRestarting(p *pod) bool {
 	s := j.latest()
-	return j.wait != nil && j.wait.expect == scenario.Settled && s.restartsBroken && j.faulty(p) && s.wants(&p.Pod)
+	return s.restartsBroken && j.faulty(p) && s.wants(&p.Pod)
 }

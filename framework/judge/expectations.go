@@ -92,6 +92,9 @@ func readsStatus(expect scenario.Expectation) bool {
 // obstacleTo says what keeps the expectation from holding, and names the pod if deleting it by hand might help.
 func (j *Judge) obstacleTo(w *wait) (*pod, string) {
 	s := j.latest()
+	if w.expect == scenario.Settled || j.holds(w, "") {
+		return nil, "The controller has not come to rest"
+	}
 	switch w.expect {
 	case scenario.QuotaBalanced:
 		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", j.quotaUsed, s.Replicas*j.rules.GroupSize)
@@ -101,8 +104,6 @@ func (j *Judge) obstacleTo(w *wait) (*pod, string) {
 		return nil, fmt.Sprintf("The status has %d as the number of Ready replicas, not %d,", j.workload.Ready, j.readyReplicas())
 	case scenario.Gated:
 		return nil, "No pod waits behind a scheduling gate"
-	case scenario.Settled:
-		return nil, "The controller has not come to rest"
 	case scenario.BudgetUsed:
 		return nil, fmt.Sprintf("The most replicas out of service at once is %d, where maxUnavailable allows %d,", s.mostOut, s.MaxUnavailable)
 	case scenario.ClaimsRemoved:

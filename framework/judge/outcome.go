@@ -52,7 +52,7 @@ func (j *Judge) blameless() Outcome {
 	}
 	var slowest, deadline timeline.Time
 	for _, w := range j.waits {
-		if took := max(w.longest, w.controller); took > slowest || deadline == 0 {
+		if took := max(w.longest, w.took); took > slowest || deadline == 0 {
 			slowest, deadline = took, w.deadline
 		}
 	}

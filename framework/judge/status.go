@@ -35,10 +35,23 @@ func (j *Judge) checkPremature(p *timeline.Pod, move string) {
 	}
 }
 
+// awaitsProof reports whether the status calls the rollout complete, and the pods have yet to bear that out.
+func (j *Judge) awaitsProof() bool {
+	return !j.latest().finished && j.rules.Checks(scenario.Status) && j.claimsDone()
+}
+
+// falseDoneLeft returns how much longer the pods have to bear the status out, or 0 if it claims nothing.
+func (j *Judge) falseDoneLeft() timeline.Time {
+	if !j.awaitsProof() {
+		return 0
+	}
+	return notice - j.falseDone
+}
+
 // checkStatus covers the next span. The status gets a moment, since it and the pods arrive on separate watches.
 func (j *Judge) checkStatus(span timeline.Time) {
 	s := j.latest()
-	if s.finished || !j.rules.Checks(scenario.Status) || !j.claimsDone() {
+	if !j.awaitsProof() {
 		j.falseDone = 0
 		return
 	}

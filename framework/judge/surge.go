@@ -51,7 +51,15 @@ func (j *Judge) watchSurge() {
 	case o == nil:
 	case j.crowd(false) <= o.most:
 		j.overshoot = nil
-	case j.calm-o.since >= notice+j.backlog():
+	case j.overshootLeft() <= 0:
 		j.record(o.findings...)
 	}
+}
+
+// overshootLeft returns how much longer an overshoot may last, or 0 if there is none.
+func (j *Judge) overshootLeft() timeline.Time {
+	if j.overshoot == nil {
+		return 0
+	}
+	return j.overshoot.since + notice + j.backlog() - j.calm
 }
