@@ -42,7 +42,7 @@ func (j *Judge) holds(w *wait, environmentsMove string) bool {
 // noteMilestones remembers the states that an expectation may ask for after they have passed.
 func (j *Judge) noteMilestones() {
 	s := j.latest()
-	s.shown = s.shown || j.find(func(p *pod) bool { return p.Live() && p.showed && p.Revision == s.Revision }) != nil
+	s.shown = s.shown || j.find(func(p *pod) bool { return p.Live() && !j.removed[p.UID] && p.showed && p.Revision == s.Revision }) != nil
 	s.mostOut = max(s.mostOut, s.Replicas-len(j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) })))
 	if len(j.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision })) >= s.Replicas {
 		j.maybeRolledOut[s.Revision] = true

@@ -97,7 +97,8 @@ func (j *Judge) beginStep(step *timeline.Step) {
 		j.removed[uid] = true
 	}
 	if j.find(func(p *pod) bool { return slices.Contains(step.Removes, p.UID) }) != nil {
-		j.change = podLoss
+		// A fault that was seen on a pod which the scenario takes away has to be seen again.
+		j.change, j.latest().shown = podLoss, false
 	}
 	if step.Creates != nil {
 		j.created[*step.Creates] = true
@@ -160,7 +161,7 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 		j.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
 	}
 	j.specs = append(j.specs, next)
-	j.backoff, j.falseDone = 0, 0
+	j.backoff, j.falseDone, j.completions = 0, 0, nil
 	clear(j.replacements)
 }
 

@@ -48,7 +48,7 @@ func (j *Judge) scalesAway(p *pod, s *spec) bool {
 func (j *Judge) leftoverClaim() string {
 	var left []string
 	for claim := range j.claims {
-		if user := j.claimUsers[claim]; user != nil && !j.belongs(user, j.latest()) {
+		if user := j.claimUsers[claim]; user != nil && (!j.belongs(user, j.latest()) || !j.rules.Ordinals && user.Gone) {
 			left = append(left, claim)
 		}
 	}

@@ -75,11 +75,11 @@ func (j *Judge) against(t takedown, s *spec) []Finding {
 	return slices.Concat(spending, breach(scenario.Order, j.outOfOrder), breach(scenario.Partition, j.belowPartition), breach(scenario.NoChurn, j.needless))
 }
 
-// restarts reports whether the controller is only giving a broken pod another try. That costs nothing, and some controllers do.
+// restarts reports whether the controller is only giving a broken pod another try, or rolling it back. That costs nothing, and some controllers do.
 func (j *Judge) restarts(t takedown, s *spec) bool {
-	// A group is restarted as a whole, for the fault of any member.
-	shown := t.showed || j.rules.GroupSize > 1 && j.shownIn[[2]string{t.Replica, t.Revision}]
-	return t.deleted && shown && (j.faulty(t.pod) || !t.Serving()) && j.belongs(t.pod, s) && s.wants(&t.Pod)
+	// A group is restarted as a whole, for the fault of any member, and a revision is given up for the fault of any pod.
+	shown := t.showed || j.rules.GroupSize > 1 && j.shownIn[[2]string{t.Replica, t.Revision}] || s.shown && j.faulty(t.pod) && !t.Serving()
+	return shown && (j.faulty(t.pod) || !t.Serving()) && j.belongs(t.pod, s) && s.wants(&t.Pod)
 }
 
 // outOfService returns how many replicas are out of service once t is done.

@@ -23,7 +23,7 @@ type world struct {
 	events   map[[2]string]bool
 	warning  *timeline.Event
 	workload timeline.Workload
-	// completions holds each status that called a rollout complete.
+	// completions holds each status since the last apply that called a rollout complete.
 	completions []timeline.Workload
 	quotaUsed   float64
 	// evicted is the last pod whose eviction may or may not have been the controller's.
