@@ -42,16 +42,16 @@ func (j *Judge) holds(w *wait, environmentsMove string) bool {
 // noteMilestones remembers the states that an expectation may ask for after they have passed.
 func (j *Judge) noteMilestones() {
 	s := j.latest()
-	s.shown = s.shown || j.find(func(p *pod) bool { return p.Live() && !j.removed[p.UID] && p.showed && p.Revision == s.Revision }) != nil
-	s.mostOut = max(s.mostOut, s.Replicas-len(j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) })))
-	if len(j.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision })) >= s.Replicas {
+	s.shown = s.shown || j.find(func(p *pod) bool { return p.showed && p.Live() && p.Revision == s.Revision && !j.removed[p.UID] }) != nil
+	s.mostOut = max(s.mostOut, s.Replicas-j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) }))
+	if j.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision }) >= s.Replicas {
 		j.maybeRolledOut[s.Revision] = true
 	}
 	s.reached = s.reached || j.converged()
 }
 
 func (j *Judge) readyReplicas() int {
-	return len(j.wholeReplicas(j.latest(), func(p *pod) bool { return p.Serving() }))
+	return j.wholeReplicas(j.latest(), func(p *pod) bool { return p.Serving() })
 }
 
 func (j *Judge) podIs(expected scenario.PodExpectation) bool {

@@ -43,7 +43,7 @@ func (j *Judge) createdOutOfTurn(p *pod, s *spec) string {
 	}
 	inService, up := j.inService(s), map[int]bool{}
 	for _, lower := range slices.AppendSeq(slices.Clone(j.pods), maps.Values(j.predecessors)) {
-		up[lower.Ordinal] = up[lower.Ordinal] || inService[lower.Replica] || j.takedownUnseen(lower, p)
+		up[lower.Ordinal] = up[lower.Ordinal] || inService[lower.replica] || j.takedownUnseen(lower, p)
 	}
 	for ordinal := p.Ordinal - 1; ordinal >= s.StartOrdinal; ordinal-- {
 		if up[ordinal] {

@@ -32,17 +32,16 @@ func (j *Judge) belongs(p *pod, s *spec) bool {
 // counts reports whether the pod's service counts for the spec: it has a place, or stands in for one that does.
 func (j *Judge) counts(p *pod, s *spec) bool { return j.belongs(p, s) || p.extra }
 
-// wholeReplicas returns the replicas that have a full set of pods that match.
-func (j *Judge) wholeReplicas(s *spec, match func(*pod) bool) map[string]bool {
-	members, whole := map[string]int{}, map[string]bool{}
-	for _, p := range j.pods {
-		if j.counts(p, s) && match(p) {
-			if members[p.Replica]++; members[p.Replica] >= j.rules.GroupSize {
-				whole[p.Replica] = true
-			}
+// wholeReplicas returns how many replicas have a full set of pods that match.
+func (j *Judge) wholeReplicas(s *spec, match func(*pod) bool) int {
+	members := make([]int32, len(j.replicas))
+	return j.count(func(p *pod) bool {
+		if !j.counts(p, s) || !match(p) {
+			return false
 		}
-	}
-	return whole
+		members[p.replica]++
+		return int(members[p.replica]) == j.rules.GroupSize
+	})
 }
 
 // find returns the matching pod with the highest ordinal, or nil.
@@ -76,5 +75,5 @@ func (j *Judge) converged() bool {
 	if slices.ContainsFunc(j.pods, func(p *pod) bool { return !done(p) && !j.spent(p) }) {
 		return false
 	}
-	return j.count(done) == s.Replicas*j.rules.GroupSize && len(j.wholeReplicas(s, done)) == s.Replicas
+	return j.count(done) == s.Replicas*j.rules.GroupSize && j.wholeReplicas(s, done) == s.Replicas
 }

@@ -31,12 +31,18 @@ func (j *Judge) plausibleSpecs(p *timeline.Pod) []*spec {
 	return j.specs
 }
 
-// inService returns the replicas that the controller could believe to be available.
-func (j *Judge) inService(s *spec) map[string]bool {
-	replicas := j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) || j.justDropped(p, s) })
+// inService says of each replica whether the controller could believe it to be available.
+func (j *Judge) inService(s *spec) []bool {
+	members, replicas := make([]int, len(j.replicas)), make([]bool, len(j.replicas))
+	for _, p := range j.pods {
+		if j.counts(p, s) && (j.available(p, s) || j.justDropped(p, s)) {
+			members[p.replica]++
+			replicas[p.replica] = members[p.replica] >= j.rules.GroupSize
+		}
+	}
 	for _, p := range j.predecessors {
 		if j.justDropped(p, s) && j.counts(p, s) {
-			replicas[p.Replica] = true
+			replicas[p.replica] = true
 		}
 	}
 	return replicas
@@ -57,7 +63,7 @@ func (j *Judge) healthy(p *pod, s *spec) bool {
 	if !s.wants(&p.Pod) && at > j.latest().appliedAt && j.calmSince(at) < notice {
 		return false
 	}
-	return j.wholeReplicas(s, func(member *pod) bool { return member.Replica == p.Replica && j.available(member, s) })[p.Replica]
+	return j.wholeReplicas(s, func(member *pod) bool { return member.replica == p.replica && j.available(member, s) }) > 0
 }
 
 // takedownUnseen reports whether the controller's cache may have lacked its own takedown of one pod when it made another.

@@ -55,7 +55,7 @@ func (j *Judge) checkStatus(span timeline.Time) {
 		j.falseDone = 0
 		return
 	}
-	if len(j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) && s.wants(&p.Pod) })) >= s.Replicas {
+	if j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) && s.wants(&p.Pod) }) >= s.Replicas {
 		// What happens to a pod afterwards does not make the status a lie.
 		s.finished = true
 		return

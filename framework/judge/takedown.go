@@ -84,9 +84,13 @@ func (j *Judge) restarts(t takedown, s *spec) bool {
 
 // outOfService returns how many replicas are out of service once t is done.
 func (j *Judge) outOfService(t takedown, s *spec) int {
-	replicas := j.inService(s)
-	delete(replicas, t.Replica)
-	return s.Replicas - len(replicas)
+	out := s.Replicas
+	for replica, serves := range j.inService(s) {
+		if serves && replica != t.replica {
+			out--
+		}
+	}
+	return out
 }
 
 func (j *Judge) overBudget(t takedown, s *spec) string {
@@ -133,7 +137,7 @@ func (j *Judge) outOfOrder(t takedown, s *spec) string {
 		return p.Ordinal > t.Ordinal && j.belongs(p, s) && j.available(p, s) && !s.wants(&p.Pod)
 	}
 	// Pods that the budget lets go down together may go in any order.
-	if len(j.wholeReplicas(s, skipped)) <= max(s.MaxUnavailable-j.outOfService(t, s), 0) {
+	if j.wholeReplicas(s, skipped) <= max(s.MaxUnavailable-j.outOfService(t, s), 0) {
 		return ""
 	}
 	return fmt.Sprintf("The controller %s before %s, which was healthy and outdated too.", t, j.find(skipped).Name)

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -11,6 +10,8 @@ import (
 type world struct {
 	// pods holds the pods that exist, highest ordinal first.
 	pods []*pod
+	// replicas numbers the replicas by name. They are counted on every entry, which maps are too slow for.
+	replicas map[string]int
 	// departed holds the last state of the pods that are gone, by UID.
 	departed map[string]*pod
 	// predecessors holds the last pod of each name that is gone.
@@ -44,13 +45,15 @@ func newWorld() world {
 	return world{
 		departed: map[string]*pod{}, predecessors: map[string]*pod{}, claims: map[string]timeline.Claim{},
 		events: map[[2]string]bool{}, replacements: map[string]int{}, stalls: map[string]bool{},
-		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{},
+		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{}, replicas: map[string]int{},
 	}
 }
 
 // pod is a pod's latest state, and what the judge remembers about it.
 type pod struct {
 	timeline.Pod
+	// replica is its replica's number in world.replicas.
+	replica int
 	// showed says that it has shown its fault. A crashing pod looks well between crashes.
 	showed bool
 	// admitted says that it has been counted against the quota.
@@ -102,12 +105,15 @@ func (j *Judge) addPod(state *timeline.Pod) {
 		j.departed[p.UID] = p
 		return
 	}
+	if _, known := j.replicas[p.Replica]; !known {
+		j.replicas[p.Replica] = len(j.replicas)
+	}
+	p.replica = j.replicas[p.Replica]
 	p.extra = j.rules.Ordinals && !slices.ContainsFunc(j.plausibleSpecs(state), func(s *spec) bool { return s.covers(p.Ordinal) })
 	for _, claim := range p.Claims {
 		j.claimUsers[claim] = p
 	}
-	j.pods = append(j.pods, p)
-	slices.SortStableFunc(j.pods, func(a, b *pod) int { return cmp.Compare(b.Ordinal, a.Ordinal) })
+	j.pods = slices.Insert(j.pods, j.count(func(other *pod) bool { return other.Ordinal >= p.Ordinal }), p)
 	j.noteSymptom(p)
 	j.movedPod(p)
 	if j.belongs(p, s) && s.wants(state) {
