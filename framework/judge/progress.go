@@ -29,7 +29,7 @@ func (j *Judge) renew(w *wait) {
 	}
 	for i, now := range j.distance() {
 		if now < w.best[i] {
-			w.best[i], w.longest = now, max(w.longest, w.controller)
+			w.best[i], w.longest = now, max(w.longest, w.controller-w.held)
 			w.controller, w.environment, w.moved = 0, 0, 0
 		}
 	}
