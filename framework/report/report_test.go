@@ -124,6 +124,8 @@ func TestAFailureThatDidNotComeBackIsInEveryFormat(t *testing.T) {
 	} {
 		g.Expect(report.Result{Verdict: attempts[1], SetAside: &report.Attempt{Verdict: attempts[0]}}.Doubt() != "").To(Equal(told), "%v", attempts)
 	}
+	otherwise := report.Result{Verdict: judge.Stuck, Signature: "a/a/a", SetAside: &report.Attempt{Verdict: judge.Stuck, Signature: "b/b/b"}}
+	g.Expect(otherwise.Doubt()).To(ContainSubstring("was stuck (b/b/b)"))
 }
 
 func TestAFailedWriteKeepsThePreviousReport(t *testing.T) {

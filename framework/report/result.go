@@ -54,6 +54,9 @@ type Attempt struct {
 	Signature string        `json:"signature,omitempty"`
 }
 
+// Summary is the verdict with its signature.
+func (a Attempt) Summary() string { return signed(a.Verdict, a.Signature) }
+
 // Gap explains a known gap.
 type Gap struct {
 	Reason string `json:"reason,omitempty"`
@@ -88,14 +91,14 @@ func (r Result) Failures() []Attempt {
 	return append([]Attempt{{Verdict: r.Verdict, Reason: r.Reason, Signature: r.Signature}}, r.OtherFailures...)
 }
 
-// Doubt tells of an attempt that was set aside, if its verdict was another and either is a failure. Otherwise it returns "".
+// Doubt tells of an attempt that was set aside, if its verdict or its signature was another and either is a failure. Otherwise it returns "".
 // The load may have made the difference, but so may a race in the controller.
 func (r Result) Doubt() string {
 	first := r.SetAside
-	if first == nil || first.Verdict == r.Verdict || !first.Verdict.Failed() && !r.Verdict.Failed() {
+	if first == nil || !first.Verdict.Failed() && !r.Verdict.Failed() || first.Verdict == r.Verdict && cmp.Or(first.Signature, r.Signature) == r.Signature {
 		return ""
 	}
-	return fmt.Sprintf("An attempt beside many other cases was %s, and did not count: %s", signed(first.Verdict, first.Signature), first.Reason)
+	return fmt.Sprintf("An attempt beside many other cases was %s, and did not count: %s", first.Summary(), first.Reason)
 }
 
 // Objection says why the result fails a run with exit status 1, or returns "".
@@ -175,7 +178,7 @@ func (r Result) Remarks() []string {
 		remarks = append(remarks, "Without the provisional rules: "+e.Reason)
 	}
 	for _, other := range r.OtherFailures {
-		remarks = append(remarks, fmt.Sprintf("Another round was %s: %s", signed(other.Verdict, other.Signature), other.Reason))
+		remarks = append(remarks, fmt.Sprintf("Another round was %s: %s", other.Summary(), other.Reason))
 	}
 	return slices.DeleteFunc(append(remarks, r.Doubt()), func(remark string) bool { return remark == "" })
 }

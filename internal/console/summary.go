@@ -32,7 +32,8 @@ func (c *Console) Summary(r *report.Report) {
 		if i == 0 {
 			out.WriteString("\nThese ended otherwise when run again with less beside. The second verdict counts, and the report has both.\n")
 		}
-		fmt.Fprintf(&out, "    %s: %s, then %s\n", indent(result.Name()), indent(string(result.SetAside.Verdict)), result.Verdict)
+		second := report.Attempt{Verdict: result.Verdict, Signature: result.Signature}
+		fmt.Fprintf(&out, "    %s\n", indent(fmt.Sprintf("%s: %s, then %s", result.Name(), result.SetAside.Summary(), second.Summary())))
 	}
 	if adoption := r.Adoption(); adoption != "" {
 		fmt.Fprintf(&out, "\n%s\n", adoption)
