@@ -123,6 +123,7 @@ func (j *Judge) advance(to timeline.Time) {
 			j.calm += span
 		}
 		j.now += span
+		j.noteArrival()
 		j.watchSurge()
 		if overdue != "" {
 			j.losePatience(j.wait, overdue)

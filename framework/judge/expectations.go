@@ -47,6 +47,12 @@ func (j *Judge) noteMilestones() {
 	if j.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision }) >= s.Replicas {
 		j.maybeRolledOut[s.Revision] = true
 	}
+	j.noteArrival()
+}
+
+// noteArrival remembers that the pods have converged, which time alone can bring about.
+func (j *Judge) noteArrival() {
+	s := j.latest()
 	s.reached = s.reached || j.converged()
 }
 

@@ -122,16 +122,20 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	}
 }
 
-// noteRollout records the latest revision as rolled out, if it is.
+// noteRollout records the latest spec as rolled out, if it is. A scale-down then excuses no more deletions.
 func (j *Judge) noteRollout() {
-	if s := j.latest(); s.Partition == 0 && j.converged() {
+	if !j.converged() {
+		return
+	}
+	j.shed = 0
+	if s := j.latest(); s.Partition == 0 {
 		j.rolledOut = s.Revision
 		clear(j.maybeRolledOut)
 	}
 }
 
 func (j *Judge) addSpec(wanted timeline.Spec) {
-	previous, converged := j.latest(), j.converged()
+	previous := j.latest()
 	if j.noteRollout(); len(j.specs) == 0 {
 		j.rolledOut = wanted.Revision
 	}
@@ -153,9 +157,6 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 	}
 	for _, p := range j.pods {
 		next.kept[p.Ordinal] = p.Revision
-	}
-	if converged {
-		j.shed = 0
 	}
 	if !j.rules.Ordinals {
 		j.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
