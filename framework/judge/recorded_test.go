@@ -21,19 +21,25 @@ var recorded = map[string]judge.Verdict{
 	"statefulset-no-max-unavailable.crashloop-max-unavailable.parallel": judge.Unsafe,
 }
 
-// forAll checks a property of every recorded timeline, under a few fixed seeds.
+// forAll checks a property of every recorded timeline, under both clocks and a few fixed seeds.
+// The property may change the list of entries, but must copy an entry's content to change that.
 func forAll(t *testing.T, property func(g *WithT, random *rand.Rand, record *timeline.Timeline, original judge.Outcome)) {
 	for name, verdict := range recorded {
-		t.Run(name, func(t *testing.T) {
-			g := NewWithT(t)
-			for seed := range uint64(50) {
-				record, err := timeline.Load("testdata/" + name + ".json")
-				g.Expect(err).NotTo(HaveOccurred())
-				original := judge.Timeline(record)
+		saved, err := timeline.Load("testdata/" + name + ".json")
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		for clockName, clock := range map[string]timeline.Clock{"fixed": timeline.Fixed, "renewing": timeline.Renewing} {
+			t.Run(name+"/"+clockName, func(t *testing.T) {
+				g := NewWithT(t)
+				saved.Rules.Clock = clock
+				original := judge.Timeline(saved)
 				g.Expect(original.Verdict).To(Equal(verdict), original.Reason)
-				property(g, rand.New(rand.NewPCG(seed, 0)), record, original)
-			}
-		})
+				for seed := range uint64(25) {
+					record := *saved
+					record.Entries = slices.Clone(saved.Entries)
+					property(g, rand.New(rand.NewPCG(seed, 0)), &record, original)
+				}
+			})
+		}
 	}
 }
 
@@ -60,27 +66,32 @@ func TestHowOftenTheDriverLooksChangesNothing(t *testing.T) {
 	})
 }
 
-func TestASlowerNodeNeverTurnsAPassIntoAFailure(t *testing.T) {
+// Each of the node's moves takes up to two deadlines longer, and the patience grows to match.
+func TestASlowerNodeChangesNoVerdict(t *testing.T) {
 	forAll(t, func(g *WithT, random *rand.Rand, record *timeline.Timeline, original judge.Outcome) {
 		var delay timeline.Time
 		states, stamps := map[string]timeline.Pod{}, map[string]timeline.Time{}
 		for i := range record.Entries {
 			entry := &record.Entries[i]
-			if pod := entry.Pod; pod != nil {
+			if entry.Pod != nil {
+				pod := *entry.Pod
 				before, known := states[pod.UID]
-				if known && (pod.Scheduled != before.Scheduled || pod.Terminal != before.Terminal || pod.ContainersReady && !before.ContainersReady) {
-					delay += timeline.Time(random.IntN(60_000))
+				started := pod.ContainersReady && !before.ContainersReady && pod.Fault == ""
+				if known && (pod.Scheduled != before.Scheduled || pod.Terminal != before.Terminal || started) {
+					delay += timeline.Time(random.Int64N(int64(2 * record.Rules.Deadline)))
 				}
-				if states[pod.UID] = *pod; pod.ReadySince != before.ReadySince {
+				if states[pod.UID] = pod; pod.ReadySince != before.ReadySince {
 					stamps[pod.UID] = delay
 				}
 				pod.ReadySince += stamps[pod.UID]
+				entry.Pod = &pod
 			}
 			entry.At += delay
 		}
-		if outcome := judge.Timeline(record); original.Verdict == judge.Pass {
-			g.Expect(outcome.Verdict).To(BeElementOf(judge.Pass, judge.Error), outcome.Reason)
-		}
+		g.Expect(delay).To(BeNumerically(">", record.Rules.Deadline))
+		record.Rules.Patience += delay
+		outcome := judge.Timeline(record)
+		g.Expect([]any{outcome.Verdict, outcome.Signature}).To(Equal([]any{original.Verdict, original.Signature}), outcome.Reason)
 	})
 }
 

@@ -1,0 +1,93 @@
+package judge_test
+
+import (
+	"testing"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+func TestBudget(t *testing.T) {
+	const overspent = "budget/outdated/update"
+	verdicts{
+		{"one pod at a time", parallel().to("v2").expectLast().roll(2, 1, 0), pass},
+		{"two at once", parallel().to("v2").change("web-2", stopping).remove("web-1"), unsafe(overspent,
+			"budget: The controller deleted web-1, which was available, while web-2 was terminating. That put 2 of 3 replicas out of service, and maxUnavailable is 1.")},
+		{"two where two are allowed", parallel().to("v2", maxUnavailable(2)).remove("web-2", "web-1"), pass},
+		{"before a successor exists", parallel().to("v2").remove("web-2", "web-1"), unsafe(overspent, "available, while another pod was missing. That")},
+		{"before it is Ready", parallel().to("v2").replace(2, "v2", starting).remove("web-1"), unsafe(overspent, "while web-2 was down (ContainerCreating).")},
+		{"before it is available", parallel().to("v2", minReadySeconds(5)).roll(2).wait(4.999).remove("web-1"),
+			unsafe(overspent, "while web-2 was Ready for less than minReadySeconds.")},
+		{"as soon as it is", parallel().to("v2", minReadySeconds(5)).roll(2).wait(5).remove("web-1"), pass},
+		{"the reason names three pods at most", parallel(replicas(5)).change("web-0", unready).change("web-1", unready).change("web-2", unready).
+			change("web-3", unready).to("v2").seen().remove("web-4"),
+			unsafe(overspent, "while web-3 was down (NotReady) and web-2 was down (NotReady) and web-1 was down (NotReady). That put 5 of 5")},
+		{"and none that nobody has to remove", parallel(unnumbered).change("web-0", ended).to("v2").seen().remove("web-1"),
+			unsafe(overspent, "while another pod was missing")},
+		{"a pod that is down costs nothing", parallel().change("web-0", unready).change("web-1", unready).to("v2").seen().remove("web-0", "web-1"), pass},
+		{"nor does the rest of a group that is", parallel(inPairs).change("web-0", unready).change("web-1", unready).to("v2").seen().remove("web-0-worker"), pass},
+		{"a group with one pod down is out of service", parallel(inPairs).change("web-0", unready).to("v2").seen().remove("web-2"), unsafe(overspent, "2 of 3")},
+		{"a readiness gate takes a pod down", parallel(inPlace).to("v2").change("web-2", withdrawn).change("web-1", withdrawn), unsafe(overspent, "took web-1 down")},
+		{"with no budget a surge pod comes first", parallel(unnumbered, maxUnavailable(0)).to("v2").start(3, "v2").remove("web-0"), pass},
+		{"and not second", parallel(unnumbered, maxUnavailable(0)).to("v2").remove("web-0"),
+			unsafe(overspent, "which was available. That put 1 of 3 replicas out of service, and maxUnavailable is 0.")},
+		{"a pod that a scale-down will remove is no cover", parallel(replicas(4)).to("v2", replicas(3)).remove("web-2", "web-1"), unsafe(overspent, "2 of 3")},
+		{"on-delete allows no takedown", parallel(onDelete).to("v2").remove("web-2"), unsafe(overspent, "replaces only pods that someone else deletes")},
+		{"but the scenario's own", parallel(onDelete).to("v2").lose("web-2").start(2, "v2"), pass},
+		{"and a scale-down", parallel(onDelete).set(replicas(1)).remove("web-2", "web-1"), pass},
+		{"and of a pod that has ended", parallel(onDelete).change("web-2", ended).remove("web-2"), pass},
+	}.check(t)
+}
+
+func TestTheBudgetAllowsForWhatTheControllerHasYetToSee(t *testing.T) {
+	overspent := unsafe("budget/outdated/update", "")
+	recovered := func() *story { return parallel().change("web-0", unready).change("web-1", unready) }
+	verdicts{
+		{"a failure 2 seconds ago", parallel().to("v2").change("web-0", unready).wait(2).remove("web-2"), pass},
+		{"but no earlier", parallel().to("v2").change("web-0", unready).wait(2.001).remove("web-2"), overspent},
+		{"a pod that the scenario has just removed", parallel().to("v2").lose("web-0").wait(2).remove("web-2"), pass},
+		{"but not long ago", parallel().to("v2").lose("web-0").seen().remove("web-2"), unsafe("budget/outdated/pod-loss", "")},
+		{"nor one that is surplus", parallel(replicas(4)).to("v2", replicas(3)).lose("web-3").remove("web-2", "web-1"), unsafe("budget/outdated/pod-loss", "")},
+		{"a pod that was never up has not just failed", parallel().to("v2").replace(2, "v2", starting).change("web-2", unready).remove("web-1"), overspent},
+		{"a pod that lost and regained Ready unseen", parallel(minReadySeconds(5)).to("v2").ready("web-0").wait(1).remove("web-2"), pass},
+		{"a change that leaves a warming pod Ready is no failure",
+			parallel().to("v2", minReadySeconds(5)).roll(2).change("web-2", finalized).wait(1).remove("web-1"), overspent},
+		{"a crash just as minReadySeconds ran out", parallel().to("v2", minReadySeconds(5)).roll(2).wait(4).change("web-2", unready).wait(1).remove("web-1"), pass},
+		{"an outdated pod that has just come up", recovered().to("v2").wait(3).ready("web-1").wait(1.999).remove("web-1"), pass},
+		{"but not 2 seconds ago", recovered().to("v2").wait(3).ready("web-1").wait(2).remove("web-1"), overspent},
+		{"nor before the change", recovered().wait(3).ready("web-1").to("v2").remove("web-1"), overspent},
+		{"nor one on the wanted revision", recovered().to("v2").wait(3).replace(1, "v2").remove("web-1"), unsafe("budget/updated/update+no-churn/updated/update", "")},
+		{"a stall does not age what came before it", recovered().to("v2").wait(3).ready("web-1").wait(1).stall(false).wait(9).stall(true).remove("web-1"), pass},
+		{"or during it", recovered().to("v2").wait(3).stall(false).wait(1).ready("web-1").wait(9).stall(true).wait(1.999).remove("web-1"), pass},
+		{"but the time after it counts", recovered().to("v2").wait(3).stall(false).wait(1).ready("web-1").wait(9).stall(true).wait(2).remove("web-1"), overspent},
+		{"an earlier stall excuses nothing", recovered().stall(false).wait(4).stall(true).to("v2").wait(3).ready("web-1").wait(2).remove("web-1"), overspent},
+		{"and takes nothing away", recovered().stall(false).wait(4).stall(true).to("v2").wait(3).ready("web-1").wait(1.999).remove("web-1"), pass},
+	}.check(t)
+}
+
+func TestReadyPodsAreNotAllTakenDownForBeingShortOfMinReadySeconds(t *testing.T) {
+	warming := func() *story { return parallel().to("v2", minReadySeconds(20)) }
+	verdicts{
+		{"all at once", warming().remove("web-2", "web-1", "web-0"), unsafe("ready-budget/outdated/update",
+			"ready-budget: The controller deleted web-1, which was Ready, while another pod was missing. That put 2 of 3 replicas out of service, and maxUnavailable is 1. (1 more like this.)")},
+		{"one at a time, each successor Ready", warming().roll(2, 1, 0).wait(1), pass},
+		{"beside a pod that has only just failed", warming().change("web-0", unready).wait(1).remove("web-2"), pass},
+		{"a pod between two crashes is no loss", warming().change("web-1", crashing).change("web-1", betweenCrashes).seen().remove("web-2", "web-1"), pass},
+		{"an available pod is the plain budget's", parallel(only(scenario.ReadyBudget)).to("v2").remove("web-2", "web-1"), pass},
+	}.check(t)
+}
+
+func TestANumberedSurgePodCountsAsInService(t *testing.T) {
+	surging := func(options ...option) *story {
+		return ordered(append(options, maxUnavailable(0), maxSurge(1))...).to("v2").expectLast()
+	}
+	verdicts{
+		{"it covers each replacement, and goes last", surging().start(3, "v2").roll(2, 1, 0).remove("web-3"), pass},
+		{"in groups too", surging(inPairs).start(3, "v2").roll(2, 1, 0).remove("web-3", "web-3-worker"), pass},
+		{"not before it is Ready", surging().start(3, "v2", starting).remove("web-2"), unsafe("budget/outdated/update", "while web-3 was down")},
+		{"it may not go while it is needed", surging().start(3, "v2").remove("web-2", "web-3"), unsafe("budget/surplus/update", "deleted web-3")},
+		{"and must go in the end", surging().start(3, "v2").roll(2, 1, 0).timeOut(), stuck("converged/surplus/update", "web-3 is one replica too many")},
+		{"one on the old revision holds up no order", surging().start(3, "v1").roll(2, 1, 0).remove("web-3"), pass},
+		{"a pod that an earlier spec asked for is no surge",
+			parallel().set(replicas(4)).to("v2", replicas(3)).start(3, "v1").remove("web-2", "web-1"), unsafe("budget/outdated/update", "")},
+	}.check(t)
+}

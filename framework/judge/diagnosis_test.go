@@ -1,0 +1,79 @@
+package judge_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+func TestAStuckRolloutNamesWhatIsInTheWay(t *testing.T) {
+	blocked := func(edits ...podEdit) *story {
+		return parallel(only()).to("v2").expectLast().replace(1, "v2", edits...).timeOut()
+	}
+	refusal := func(warning bool, reason string) *story {
+		return parallel().set(replicas(4)).expectLast().event(timeline.Event{Warning: warning, Reason: reason, Message: "over quota"})
+	}
+	verdicts{
+		{"a finalizer", blocked(stopping, ended, finalized), stuck("converged/finalizer/update", "web-1 is Completed and held by the finalizer example.com/hold 30s")},
+		{"but not on a live pod", blocked(finalized), stuck("converged/outdated/update", "web-2 is still on v1")},
+		{"a pod that has ended", blocked(ended, crashing, withdrawn), stuck("converged/ended/update", "web-1 has ended")},
+		{"a gate", blocked(gated), stuck("converged/gated/update", "web-1 is held by the scheduling gate example.com/queue 30s")},
+		{"a readiness gate", blocked(withdrawn), stuck("converged/readiness-gate/update", "web-1 is held by the readiness gate InPlace 30s")},
+		{"a missing claim", blocked(unscheduled, mounts("data")), stuck("converged/no-claim/update", "web-1 is Pending without its claim data 30s")},
+		{"but not of a pod that runs", blocked(mounts("data")), stuck("converged/outdated/update", "web-2 is still on v1")},
+		{"a claim that a fault withholds", blocked(unscheduled, crashing, mounts("data")), stuck("converged/broken/update", "without its claim")},
+		{"a fault of the wanted revision", blocked(unscheduled, crashing), stuck("converged/broken/update", "web-1 is down (CrashLoopBackOff) 30s")},
+		{"a broken revision", parallel().breakTop().to("v1").expectLast().timeOut(),
+			stuck("converged/broken/rollback", "web-2 is still on the broken revision (CrashLoopBackOff) 30s after the rollback.")},
+		{"but not a pod that nobody has to remove", parallel(unnumbered).start(3, "v0", crashing, ended, withdrawn).to("v2").expectLast().timeOut(),
+			stuck("converged/outdated/update", "web-0 is still on v1")},
+		{"a missing pod before an outdated one", parallel(inPairs).to("v2").expectLast().remove("web-2").timeOut(), stuck("converged/no-pod/update", "has 5 pods, not 6,")},
+		{"a status that disagrees", parallel(reporting).to("v2").expectLast().done().timeOut(),
+			stuck("converged/outdated/update", "30s after the update, though the controller's status calls the rollout complete.")},
+		{"but only about convergence", parallel(reporting).expect(scenario.Gated).done().timeOut(), stuck("gated/no-pod/creation", "and the controller has seen the workload's creation.")},
+		{"a change of settings", parallel().to("v2").set(maxUnavailable(2)).expectLast().timeOut(), stuck("converged/outdated/settings", "after the change of settings.")},
+		{"an update with a change of replicas", parallel().to("v2", replicas(2)).expectLast().timeOut(), stuck("converged/surplus/update", "after the update.")},
+		{"a refusal", refusal(true, "FailedCreate").timeOut(), stuck("converged/no-pod/scaling", "after the change of replicas. The last refusal was: over quota")},
+		{"what the canary could not show", parallel().to("v2").expectLast().wait(31).add(timeline.Entry{Canary: &timeline.Canary{Caveat: "It may be hung."}}),
+			stuck("converged/outdated/update", "after the update. It may be hung.")},
+	}.check(t)
+	g := NewWithT(t)
+	for _, s := range []*story{refusal(false, "FailedCreate"), refusal(true, "Unhealthy"), refusal(true, "FailedCreate").start(3, "v1", gated)} {
+		g.Expect(s.timeOut().outcome().Reason).To(HaveSuffix("after the change of replicas."))
+	}
+	g.Expect(blocked(gated).outcome().Findings).To(ConsistOf(And(HaveField("Rule", judge.Deadline), HaveField("At", 40*timeline.Second), HaveField("Pod", "web-1"))))
+}
+
+func TestTheRemedy(t *testing.T) {
+	broken := func(options ...option) *story { return parallel(options...).breakTop().to("v1").expectLast().timeOut() }
+	held := func() *story {
+		return parallel().expectGone("web-0").change("web-0", stopping, ended, finalized).timeOut()
+	}
+	const signature = "converged/broken/rollback"
+	verdicts{
+		{"finishes the rollout", broken().remedy().remove("web-2").wait(1.5).start(2, "v1"),
+			stuck(signature, "after the rollback. Deleting web-2 by hand finished the rollout in 1.5s.")},
+		{"gets past a step", held().remedy().wait(1).change("web-0", vanished), stuck("gone/finalizer/pod-loss", "Removing the finalizer by hand got it past this step in 1s.")},
+		{"does not help", broken().remedy().remove("web-2"), stuck(signature, "Deleting web-2 by hand did not finish it: The workload has 2 pods, not 3.")},
+		{"is not seen to", broken().remedy().wait(200), stuck(signature, "Deleting web-2 by hand was tried, but its effect was not seen.")},
+		{"only the first counts", broken().remedy().replace(2, "v1").wait(1).add(timeline.Entry{Remedy: &timeline.Remedy{Pod: "web-0"}}), stuck(signature, "Deleting web-2")},
+		{"what follows the verdict is not judged", broken().remove("web-1", "web-0"), stuck(signature, "")},
+		{"none applies before a verdict", parallel().expectLast().add(timeline.Entry{Remedy: &timeline.Remedy{Pod: "web-0"}}), pass},
+	}.check(t)
+	timings{
+		{"the controller has 5 seconds", broken().remedy().remove("web-2"), 5, judge.Over},
+		{"or a shorter deadline", broken(deadline(3)).remedy().remove("web-2"), 3, judge.Over},
+		{"the node has its patience", broken().remedy().replace(2, "v1", starting), 123, judge.Over},
+	}.check(t)
+
+	g := NewWithT(t)
+	g.Expect(held().judge().Remedy()).To(And(HaveField("Pod", "web-0"), HaveField("Finalizers", ConsistOf("example.com/hold"))))
+	g.Expect(parallel().to("v2").change("web-2", finalized).expectLast().timeOut().judge().Remedy()).To(And(HaveField("Pod", "web-2"), HaveField("Finalizers", BeEmpty())))
+	g.Expect(parallel().to("v2").expectLast().judge().Remedy()).To(BeNil(), "it is not stuck")
+	g.Expect(parallel().set(replicas(4)).expectLast().timeOut().judge().Remedy()).To(BeNil(), "no one pod is in the way")
+	g.Expect(parallel().to("v2").add(refusal).judge().Remedy()).To(BeNil(), "the API is in the way")
+}

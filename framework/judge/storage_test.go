@@ -1,0 +1,78 @@
+package judge_test
+
+import (
+	"testing"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+// stored gives each of three replicas a claim.
+func stored(options ...option) *story {
+	s := unborn(options...)
+	return s.times(3, func(s *story, i int) { s.startStored(i) }).expect(scenario.Converged).wait(10)
+}
+
+func (s *story) startStored(number int) *story {
+	name := "data-" + s.members(number)[0]
+	return s.claim(timeline.Claim{Name: name}).start(number, s.spec.Revision, mounts(name))
+}
+
+func (s *story) deleteClaim(name string) *story {
+	return s.claim(timeline.Claim{Name: name, Deleting: true})
+}
+
+func TestStorage(t *testing.T) {
+	deleted := unsafe("storage/no-pod/update", "storage: The claim data-web-2 was deleted during the rollout.")
+	scratch := func(p *timeline.Pod) {
+		p.Fault, p.Claims = scenario.MissingClaim, []string{"data-web-2", "app-scratch"}
+	}
+	verdicts{
+		{"a successor mounts the same claim", stored().to("v2").remove("web-2").startStored(2), pass},
+		{"or another", stored().to("v2").replace(2, "v2", mounts("fresh")), unsafe("storage/new/update", "The new web-2 does not mount data-web-2, which its predecessor had.")},
+		{"a claim of a faulty template goes with it", stored().to("v2").replace(2, "v2", scratch).to("v1").remove("web-2").startStored(2), pass},
+		{"a rollout deletes a claim", stored().to("v2").deleteClaim("data-web-2"), deleted},
+		{"that goes at once", stored().to("v2").claim(timeline.Claim{Name: "data-web-2", Gone: true}), deleted},
+		{"whatever the policy on scaling", stored(deletesClaims).to("v2").deleteClaim("data-web-2"), deleted},
+		{"or that no pod has mounted", parallel().claim(timeline.Claim{Name: "data-web-2"}).to("v2").deleteClaim("data-web-2"), deleted},
+		{"the scenario deletes it", stored().step(timeline.Step{Removes: []string{"data-web-2"}}).deleteClaim("data-web-2"), pass},
+		{"it was going before the case saw it", parallel().deleteClaim("stray").claim(timeline.Claim{Name: "stray", Gone: true}), pass},
+		{"it is another claim of that name", stored().claim(timeline.Claim{Name: "data-web-2", UID: "other", Deleting: true}), pass},
+		{"it was a surge pod's", stored().startStored(3).remove("web-3").deleteClaim("data-web-3"), pass},
+	}.check(t)
+}
+
+func TestClaimsSurviveScalingUnlessThePolicySaysOtherwise(t *testing.T) {
+	shrink := func(s *story) *story { return s.set(replicas(2)).remove("web-2").deleteClaim("data-web-2") }
+	retained := unsafe("storage/surplus/scaling", "The claim data-web-2 was deleted in a scale-down, though the retention policy keeps it.")
+	verdicts{
+		{"a scale-down deletes a claim", shrink(stored()), retained},
+		{"without ordinals", shrink(stored(unnumbered)), retained},
+		{"as the policy asks", shrink(stored(deletesClaims)), pass},
+		{"without ordinals, as the policy asks", shrink(stored(unnumbered, deletesClaims)), pass},
+		{"as a later policy asks", stored().set(replicas(2)).remove("web-2").set(deletesClaims).deleteClaim("data-web-2"), pass},
+		{"of a pod that was made just as the scale-down came", stored(deletesClaims).set(replicas(4)).set(replicas(3)).startStored(3).deleteClaim("data-web-3"), pass},
+		{"in a timeline that does not record the policy", shrink(stored(fixedClock)), pass},
+		{"a scale-down deletes the claim of a pod that stays", stored(deletesClaims).set(replicas(2)).deleteClaim("data-web-1"), unsafe("storage/no-pod/scaling", "")},
+		{"a rollout deletes the claim of a pod that a scale-up added",
+			stored(deletesClaims).set(replicas(4)).startStored(3).to("v2").deleteClaim("data-web-3"), unsafe("storage/no-pod/update", "")},
+		{"or that came back after a scale-down",
+			shrink(stored(deletesClaims)).set(replicas(3)).startStored(2).to("v2").deleteClaim("data-web-2"), unsafe("storage/no-pod/update", "")},
+		{"or of an unnumbered pod, with no scale-down", stored(unnumbered, deletesClaims).to("v2").deleteClaim("data-web-2"), unsafe("storage/no-pod/update", "")},
+	}.check(t)
+}
+
+func TestClaimsRemoved(t *testing.T) {
+	shrunk := func(options ...option) *story {
+		return stored(append(options, deletesClaims)...).set(replicas(1)).remove("web-2", "web-1").expect(scenario.ClaimsRemoved)
+	}
+	gone := func(s *story, i int) { s.claim(timeline.Claim{Name: "data-" + s.members(i + 1)[0], Gone: true}) }
+	left := stuck("claims-removed/no-pod/scaling", "The claim data-web-2, whose pod was scaled away, is still there 30s after the change of replicas.")
+	verdicts{
+		{"the claims go", shrunk().times(2, gone).claim(timeline.Claim{Name: "unmounted"}), pass},
+		{"without ordinals", shrunk(unnumbered).times(2, gone), pass},
+		{"they stay", shrunk().timeOut(), left},
+		{"they stay without ordinals", shrunk(unnumbered).timeOut(), left},
+		{"the claim of a numbered pod that is only missing is no leftover", stored().lose("web-0").expect(scenario.ClaimsRemoved), pass},
+	}.check(t)
+}

@@ -1,0 +1,50 @@
+package judge_test
+
+import (
+	"testing"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+func TestSurgeIsBounded(t *testing.T) {
+	surging := func(options ...option) *story {
+		return parallel(append([]option{unnumbered, maxSurge(1)}, options...)...).to("v2").start(3, "v2", starting)
+	}
+	more := func(s *story, i int) { s.start(4+i, "v2", starting) }
+	over := unsafe("surge/new/update", "surge: The controller created web-4 as pod number 5. The replicas and the surge allow 4.")
+	verdicts{
+		{"within maxSurge", surging(), pass},
+		{"past it", surging().times(2, more), over},
+		{"with numbered pods", parallel(maxSurge(1)).to("v2").start(3, "v2").start(4, "v2"), over},
+		{"in groups", surging(inPairs), pass},
+		{"past it in groups", surging(inPairs).times(1, more), unsafe("surge/new/update", "pod number 9. The replicas and the surge allow 8.")},
+		{"with no maxSurge a second set is allowed", parallel(unnumbered, inPairs).to("v2").times(3, more), pass},
+		{"and no more", parallel(unnumbered).to("v2").times(4, more), unsafe("surge/new/update", "pod number 7. The replicas and the surge allow 6.")},
+		{"a terminating pod does not count", surging().change("web-0", stopping).times(1, more), pass},
+		{"nor one that has ended", surging().change("web-0", ended).times(1, more), pass},
+		{"the deletion that makes room may come second", surging().times(1, more).wait(1.999).remove("web-0"), pass},
+		{"but not 2 seconds later", surging().times(1, more).wait(2).remove("web-0"), over},
+		{"unless in a stall", surging().times(1, more).stall(false).wait(9).stall(true).wait(1).remove("web-0"), pass},
+		{"or on a controller with a backlog", parallel(unnumbered, maxSurge(1)).to("v2").wait(4).ack().times(2, more).wait(5.999).remove("web-0"), pass},
+		{"but no longer than that backlog", parallel(unnumbered, maxSurge(1)).to("v2").wait(4).ack().times(2, more).wait(6).remove("web-0"), unsafe("surge/new/update", "")},
+		{"a second overshoot has its own time", surging().start(9, "v2").wait(1).remove("web-0").wait(3).times(1, more).wait(1).remove("web-1"), pass},
+		{"and is caught too", surging().start(9, "v2").wait(1).remove("web-0").wait(3).times(1, more), over},
+		{"an earlier spec may have allowed more", surging(maxSurge(2)).set(maxSurge(1)).times(1, more), pass},
+		{"what a scale-down has yet to remove is no surge", parallel(unnumbered, maxSurge(1)).to("v2", replicas(1)).seen().times(1, more), pass},
+		{"with numbered pods either", parallel(maxSurge(0)).to("v2", replicas(1)).seen().roll(0), pass},
+		{"an overshoot stands though the cluster fails after it", surging().expect(scenario.Converged).times(1, more).wait(200), over},
+	}.check(t)
+}
+
+func TestAScenarioCanCountTerminatingPodsAgainstTheSurge(t *testing.T) {
+	replacing := func(options ...option) *story {
+		return parallel(append(options, unnumbered, maxSurge(0))...).to("v2").change("web-0", stopping)
+	}
+	strict := also(scenario.StrictSurge)
+	verdicts{
+		{"a new pod beside one that is stopping", replacing(strict).start(3, "v2"), unsafe("strict-surge/new/update",
+			"The controller created web-3 as pod number 4, counting those that had yet to stop. The replicas and the surge allow 3.")},
+		{"after it has stopped", replacing(strict).change("web-0", ended).start(3, "v2"), pass},
+		{"where nobody asked", replacing().start(3, "v2"), pass},
+	}.check(t)
+}
