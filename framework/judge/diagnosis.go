@@ -14,7 +14,7 @@ func (j *Judge) diagnose(w *wait) *Finding {
 	s := j.latest()
 	blocker, why := j.obstacleTo(w)
 	// The signature names what was expected, which says more than that a deadline passed.
-	finding := new(j.finding(string(w.expect), blocker.name(), j.stateOf(blocker), why))
+	finding := new(j.finding(string(w.expect), blocker.name(), j.stateOf(blocker, s), why))
 	finding.Rule = Deadline
 	if w == j.remedied {
 		return finding

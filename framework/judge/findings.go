@@ -44,6 +44,11 @@ func (j *Judge) objections(p *timeline.Pod, wanted func(*spec) bool, against fun
 			continue
 		}
 		earlier := against(s)
+		if !wanted(j.latest()) {
+			// The act can only have been meant for the earlier spec, so that one says what is wrong with it.
+			findings = earlier
+			continue
+		}
 		findings = slices.DeleteFunc(findings, func(finding Finding) bool {
 			// A provisional rule must not bring an established one down on the controller.
 			return !slices.ContainsFunc(earlier, func(other Finding) bool { return finding.Provisional || !other.Provisional })

@@ -42,8 +42,7 @@ const (
 )
 
 // stateOf describes a pod that a rollout is waiting for, or that the controller has just taken down.
-func (j *Judge) stateOf(p *pod) podState {
-	s := j.latest()
+func (j *Judge) stateOf(p *pod, s *spec) podState {
 	switch {
 	case p == nil:
 		return noPod

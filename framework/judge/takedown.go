@@ -60,7 +60,7 @@ func (j *Judge) wantsDown(t takedown, s *spec) bool {
 
 func (j *Judge) against(t takedown, s *spec) []Finding {
 	breach := func(invariant scenario.Invariant, objection func(takedown, *spec) string) []Finding {
-		return j.breach(invariant, t.Name, j.stateOf(t.pod), objection(t, s))
+		return j.breach(invariant, t.Name, j.stateOf(t.pod, s), objection(t, s))
 	}
 	switch {
 	case j.restarts(t, s):
