@@ -95,7 +95,6 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 		j.abandoned = w.expect != scenario.Settled && !w.last
 		return
 	}
-	w.state = Over
 	// A short deadline is used up by a reaction that would not count as a backlog.
 	slow := min(slowReaction, w.deadline/4)
 	tooFarBehind := j.reaction >= slow && j.lastMove > w.expiry.At-3*j.reaction

@@ -103,7 +103,7 @@ func (j *Judge) beginRemedy(remedy *timeline.Remedy) {
 	}
 	j.remedy = remedy
 	j.remedied = &wait{
-		expect: j.wait.expect, removes: j.wait.removes, began: j.now, alive: true, best: j.distance(),
+		expect: j.wait.expect, removes: j.wait.removes, began: j.now, best: j.distance(),
 		deadline: min(remedyDeadline, j.rules.Deadline), patience: j.wait.patience,
 	}
 	j.wait = j.remedied

@@ -106,7 +106,7 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	if step.Deletes != nil {
 		delete(j.created, *step.Deletes)
 	}
-	if object := cmp.Or(step.Creates, step.Deletes); object != nil && object.Kind == "ResourceQuota" && len(j.specs) > 0 {
+	if object := cmp.Or(step.Creates, step.Deletes); object != nil && object.Kind == "ResourceQuota" {
 		// Nothing tells a controller that a quota has changed. Its retries back off by
 		// doubling, so how long the next one takes depends on how long we kept it waiting.
 		j.backoff = 2 * (j.now - j.latest().appliedAt)
@@ -122,12 +122,15 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	}
 }
 
-// noteRollout records the latest spec as rolled out, if it is. A scale-down then excuses no more deletions.
+// noteRollout records the latest spec as rolled out, if it is. A scale-down then excuses no more deletions, and no pod is surge.
 func (j *Judge) noteRollout() {
 	if !j.converged() {
 		return
 	}
 	j.shed = 0
+	for _, p := range j.pods {
+		p.extra = false
+	}
 	if s := j.latest(); s.Partition == 0 {
 		j.rolledOut = s.Revision
 		clear(j.maybeRolledOut)

@@ -11,7 +11,7 @@ func (j *Judge) observeClaim(claim *timeline.Claim) {
 	switch before, known := j.claims[claim.Name]; {
 	case !known && !claim.Gone:
 		j.moved()
-	case known && before.UID == claim.UID && !before.Deleting && (claim.Deleting || claim.Gone) && !j.removed[claim.UID]:
+	case before.UID == claim.UID && !before.Deleting && (claim.Deleting || claim.Gone) && !j.removed[claim.UID]:
 		j.checkClaimDeletion(claim.Name)
 	}
 	if j.claims[claim.Name] = *claim; claim.Gone {
