@@ -122,14 +122,14 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	}
 }
 
-// noteRollout records the latest spec as rolled out, if it is. A scale-down then excuses no more deletions, and no pod is surge.
+// noteRollout records the latest spec as rolled out, if it is. The pods that it has kept are neither surge nor scaled away.
 func (j *Judge) noteRollout() {
 	if !j.converged() {
 		return
 	}
 	j.shed = 0
 	for _, p := range j.pods {
-		p.extra = false
+		p.extra, p.atRiskFrom = false, len(j.specs)
 	}
 	if s := j.latest(); s.Partition == 0 {
 		j.rolledOut = s.Revision

@@ -41,7 +41,7 @@ func (j *Judge) checkClaimDeletion(claim string) {
 // scalesAway reports whether the spec took away the place of a pod that existed. Without ordinals, any scale-down may have.
 func (j *Judge) scalesAway(p *pod, s *spec) bool {
 	shrinks := s.index > 0 && s.Replicas < j.specs[s.index-1].Replicas
-	return s.index >= p.bornUnder && (!j.belongs(p, s) || !j.rules.Ordinals && shrinks)
+	return s.index >= p.atRiskFrom && (!j.belongs(p, s) || !j.rules.Ordinals && shrinks)
 }
 
 // leftoverClaim names a claim whose pod has been scaled away, or returns "".

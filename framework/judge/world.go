@@ -63,9 +63,10 @@ type pod struct {
 	// tempted is how long, outside stalls, an update has had to wait for it to be available.
 	tempted timeline.Time
 	drops   []drop
-	// bornAt is when it appeared, and bornUnder the index of the spec that was the latest then.
-	bornAt    timeline.Time
-	bornUnder int
+	// bornAt is when it appeared.
+	bornAt timeline.Time
+	// atRiskFrom is the index of the first spec that may have scaled it away.
+	atRiskFrom int
 	// extra says that no spec had a place for its ordinal, so the controller made it as surge.
 	extra bool
 	// takenDown is when the controller took it out of service, and goneEntry the entry in which it went.
@@ -100,7 +101,7 @@ func (j *Judge) observePod(next *timeline.Pod) {
 
 func (j *Judge) addPod(state *timeline.Pod) {
 	s := j.latest()
-	p := &pod{Pod: *state, servingSince: j.now, bornAt: j.now, bornUnder: s.index}
+	p := &pod{Pod: *state, servingSince: j.now, bornAt: j.now, atRiskFrom: s.index}
 	if p.Gone {
 		j.departed[p.UID] = p
 		return
