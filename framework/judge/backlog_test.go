@@ -94,3 +94,36 @@ func TestAPassNeedsAChanceToIgnoreMinReadySeconds(t *testing.T) {
 	g.Expect(verdict(budget().acknowledged(spec, 0).stall(false).roll(2).wait(5).roll(1).wait(5).stall(true))).
 		To(Equal(judge.Error), "after the last pod there is none to take down")
 }
+
+func TestAControllerIsTooFarBehindIfItMovedWithinThreeReactionsOfTheDeadline(t *testing.T) {
+	movesAt := func(seconds float64) *story {
+		return parallel().to("v2").expectLast().wait(2).ack().wait(seconds - 2).done().timeOut()
+	}
+	verdicts{
+		{"within them", movesAt(24.001), invalid("took 2s to react to a change")},
+		{"before them", movesAt(24), stuck("converged/outdated/update", "")},
+		{"with no backlog", parallel().to("v2").expectLast().wait(1.999).ack().wait(28).done().timeOut(), stuck("converged/outdated/update", "")},
+	}.check(t)
+}
+
+func TestWhatCountsAsAChanceToIgnoreMinReadySeconds(t *testing.T) {
+	// The first new pod waits outside a stall for so long.
+	tempted := func(s *story, seconds float64) *story {
+		return s.roll(2).wait(seconds).stall(false).wait(5).stall(true)
+	}
+	updating := func(options ...option) *story { return parallel(options...).to("v2", minReadySeconds(2)) }
+	noChance := invalid("too slow to show whether minReadySeconds is waited for")
+	verdicts{
+		{"half a second", tempted(updating(), 0.5), pass},
+		{"less", tempted(updating(), 0.499), noChance},
+		{"on any one pod", tempted(updating(), 0.5).stall(false).roll(1).wait(5).stall(true), pass},
+		{"not on a pod that is down", updating().replace(2, "v2", starting).wait(1).stall(false).ready("web-2").wait(5).stall(true), noChance},
+		{"none is needed for a single second", tempted(parallel().to("v2", minReadySeconds(1)), 0), pass},
+		{"or in a first rollout", unborn(minReadySeconds(2), also(scenario.Status)).expectLast().stall(false).start(0, "v1").start(1, "v1").start(2, "v1").wait(5).stall(true), pass},
+		{"or with no budget to keep", tempted(updating(only()), 0), pass},
+		{"or with no Ready pod left to take down", tempted(updating().change("web-0", unready).change("web-1", unready), 0), pass},
+		{"but for a status that might be early", tempted(updating(only(scenario.Status)), 0), noChance},
+		{"pods from before the change wait for nothing", parallel(also(scenario.Status)).set(minReadySeconds(2)), pass},
+		{"nor do outdated ones", updating().change("web-0", unready).stall(false).ready("web-0").wait(5).stall(true), pass},
+	}.check(t)
+}

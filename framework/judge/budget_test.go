@@ -49,6 +49,7 @@ func TestTheBudgetAllowsForWhatTheControllerHasYetToSee(t *testing.T) {
 		{"nor one that is surplus", parallel(replicas(4)).to("v2", replicas(3)).lose("web-3").remove("web-2", "web-1"), unsafe("budget/outdated/pod-loss", "")},
 		{"a pod that was never up has not just failed", parallel().to("v2").replace(2, "v2", starting).change("web-2", unready).remove("web-1"), overspent},
 		{"a pod that lost and regained Ready unseen", parallel(minReadySeconds(5)).to("v2").ready("web-0").wait(1).remove("web-2"), pass},
+		{"a change that leaves a pod Ready is no failure", parallel().to("v2").change("web-2", finalized).remove("web-2", "web-1"), overspent},
 		{"a change that leaves a warming pod Ready is no failure",
 			parallel().to("v2", minReadySeconds(5)).roll(2).change("web-2", finalized).wait(1).remove("web-1"), overspent},
 		{"a crash just as minReadySeconds ran out", parallel().to("v2", minReadySeconds(5)).roll(2).wait(4).change("web-2", unready).wait(1).remove("web-1"), pass},

@@ -32,14 +32,17 @@ func TestConverged(t *testing.T) {
 
 func TestFaultVisible(t *testing.T) {
 	unmet := invalid("The timeline ends before the scenario does.")
+	failedMount := timeline.Event{UID: "unmounted", Reason: "FailedMount"}
+	unmounted := func(p *timeline.Pod) {
+		starting(p)
+		p.UID, p.Fault, p.SymptomEvent = failedMount.UID, scenario.MissingSecretVolume, failedMount.Reason
+	}
 	again := func() *story { return parallel().breakTop().doom("web-2").expect(scenario.FaultVisible) }
 	verdicts{
 		{"a pod shows it", parallel().breakTop(), pass},
 		{"or showed it before it was restarted", parallel().breakTop().remove("web-2").expect(scenario.FaultVisible), pass},
-		{"or shows it in an event", parallel().to("v2").expect(scenario.FaultVisible).event(timeline.Event{UID: "early", Reason: "FailedMount"}).
-			replace(2, "v2", starting, func(p *timeline.Pod) {
-				p.UID, p.Fault, p.SymptomEvent = "early", scenario.MissingSecretVolume, "FailedMount"
-			}), pass},
+		{"an event about it shows it", parallel().to("v2").expect(scenario.FaultVisible).replace(2, "v2", unmounted).event(failedMount), pass},
+		{"though the event arrives first", parallel().to("v2").expect(scenario.FaultVisible).event(failedMount).replace(2, "v2", unmounted), pass},
 		{"a pod only carries it", parallel().to("v2").expect(scenario.FaultVisible).replace(2, "v2", willCrash), unmet},
 		{"or shows it on its way out", parallel().to("v2").expect(scenario.FaultVisible).replace(2, "v2", crashing, stopping), unmet},
 		{"or shows that of another revision", parallel().breakTop().to("v3").expect(scenario.FaultVisible), unmet},
@@ -57,6 +60,7 @@ func TestAControllerThatUsesLessThanItsBudgetIsStuck(t *testing.T) {
 		{"before the step began", parallel().to("v2", maxUnavailable(2)).remove("web-2", "web-1").start(2, "v2").expect(scenario.BudgetUsed), pass},
 		{"one at a time", allowed(maxUnavailable(2)).roll(2, 1, 0).timeOut(),
 			stuck("budget-used/no-pod/update", "The most replicas out of service at once is 1, where maxUnavailable allows 2, 30s after the update.")},
+		{"a pod that a scale-down will remove is no cover", allowed(maxUnavailable(2), replicas(2)).remove("web-1", "web-0"), pass},
 		{"all that the partition leaves", allowed(maxUnavailable(2), partition(2)).roll(2), pass},
 	}.check(t)
 }

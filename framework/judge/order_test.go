@@ -45,6 +45,7 @@ func TestOrderedReadyCreatesOnePodAtATime(t *testing.T) {
 		{"a surge pod has no turn", ordered().change("web-0", unready).to("v2").seen().start(3, "v2"), pass},
 		{"an update in place creates nothing", ordered(inPlace, maxUnavailable(2)).to("v2").change("web-1", patched("v2")).seen().change("web-2", patched("v2")), pass},
 		{"the controller's cache may lack its own takedown", pair().remove("web-2").change("web-1", stopping).wait(2).start(2, "v2"), pass},
+		{"whatever became of that pod's predecessor", pair().roll(2, 1, 0).to("v3").seen().remove("web-2").change("web-1", stopping).start(2, "v3"), pass},
 		{"but not for long", pair().remove("web-2").change("web-1", stopping).wait(2.001).start(2, "v2"), unsafe("ordered-ready/new/update", "web-1 was terminating")},
 		{"nor once it has seen a later event", pair().change("web-1", stopping).remove("web-2").start(2, "v2"), unsafe("ordered-ready/new/update", "")},
 		{"a new name shows nothing of what it has seen", ordered().to("v2", replicas(4), maxUnavailable(2)).remove("web-2").start(3, "v2"), pass},

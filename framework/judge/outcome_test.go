@@ -137,6 +137,8 @@ func TestAnOutcomeSaysWhenAnotherTryMayDiffer(t *testing.T) {
 		{"one that took less", idle(deadline(4)).wait(20).canary(timeline.Second - 1), false, false},
 		{"a move in the second half of the deadline", idle().wait(15.001).done().timeOut(), true, false},
 		{"one in the first", idle().wait(15).done().timeOut(), false, false},
+		{"a pod that its node lets go is no move", idle().change("web-2", stopping).wait(60).change("web-2", ended).change("web-2", vanished).timeOut(), false, false},
+		{"a move while the canary flies, early in a renewed deadline", idle().wait(31).done().canary(0), true, false},
 		{"a late move before a long wait for the node", idle().wait(15.001).done().change("web-0", unready).wait(60).ready("web-0").timeOut(), true, false},
 		{"a new count of Ready replicas", idle().wait(20).status(timeline.Workload{}).wait(0).status(timeline.Workload{Ready: 1}).timeOut(), true, false},
 		{"no chance to ignore minReadySeconds", parallel().to("v2", minReadySeconds(2)).stall(false).roll(2).wait(3).stall(true), true, false},
@@ -153,4 +155,9 @@ func TestOnlyStuckAndUnsafeBlameTheController(t *testing.T) {
 		failed[verdict] = verdict.Failed()
 	}
 	NewWithT(t).Expect(failed).To(Equal(map[judge.Verdict]bool{judge.Pass: false, judge.Stuck: true, judge.Unsafe: true, judge.Unsupported: false, judge.Error: false}))
+}
+
+func TestFindingsComeInTheOrderInWhichTheyFellDue(t *testing.T) {
+	both := parallel(reporting, unnumbered, maxSurge(0), also(scenario.Status)).to("v2").ack().start(3, "v2").wait(1).done()
+	verdicts{{"an overshoot before a false status", both, unsafe("status/outdated/update+surge/new/update", "allow 3. status: ")}}.check(t)
 }

@@ -17,6 +17,7 @@ func TestPartition(t *testing.T) {
 		{"above it a lost pod may come back on either", staged().lose("web-2").start(2, "v1"), pass},
 		{"it counts from the start ordinal", staged(startOrdinal(5)).remove("web-6"), unsafe("partition/updated/update", "")},
 		{"and no further", staged(startOrdinal(5)).expectLast().roll(7), pass},
+		{"nor past the replicas", parallel().to("v2", partition(5)).seen().start(3, "v2"), pass},
 		{"it does not protect a pod from a scale-down", parallel().to("v2", partition(3), replicas(1)).expectLast().remove("web-2", "web-1"), pass},
 		{"a pod that was updated before it rose stays so", parallel().to("v2").roll(2).set(partition(3)).expectLast(), pass},
 		{"and may come back on the old revision", parallel().to("v2").roll(2).set(partition(3)).seen().lose("web-2").start(2, "v1").expectLast(), pass},

@@ -34,6 +34,7 @@ func TestQuotaIsHeldUntilThePodsHaveStopped(t *testing.T) {
 		{"while a lost pod's phase ends", queued().doom("web-2").used(2).change("web-2", func(p *timeline.Pod) { p.Terminal = true }), early("pod-loss")},
 		{"the pod's stop only arrived later", shrinking().used(2).change("web-2", ended).deliveredLate().change("web-0", starting), pass},
 		{"a pod that still runs has shown nothing yet", shrinking().used(2).change("web-2", unready), pass},
+		{"nor has one that never ran", shrinking().used(2).start(3, "v1", gated).change("web-3", finalized), pass},
 		{"what is freed was not in use", queued().used(4).set(replicas(2)).used(3).remove("web-2"), pass},
 		{"or belongs to a pod that is not running", queued().change("web-1", starting).set(replicas(1)).used(2).remove("web-1", "web-2"), pass},
 		{"a rise frees nothing", queued().used(0).set(replicas(2)).used(1).remove("web-2"), pass},

@@ -35,7 +35,8 @@ func TestStatus(t *testing.T) {
 		{"a later failure makes no lie of it", lastPod().roll(0).done().wait(1).change("web-0", unready), pass},
 		{"a lie stands though the cluster fails after it", lastPod().expectLast().replace(0, "v2", starting).done().wait(200), unsafe("status/outdated/update", "")},
 	}.check(t)
-	NewWithT(t).Expect(announcing().to("v2").wait(1).done().wait(0.5).ack().done().outcome().Findings).To(ConsistOf(
+	NewWithT(t).Expect(lastPod(minReadySeconds(5)).roll(0).done().wait(1).ack().done().outcome().Findings).To(HaveLen(1))
+	NewWithT(t).Expect(announcing().to("v2").wait(1).done().wait(0.5).ack().done().wait(3).roll(2).outcome().Findings).To(ConsistOf(
 		And(HaveField("At", 11*timeline.Second), HaveField("Pod", "web-2"))), "the finding is at the moment of the claim")
 }
 
@@ -47,6 +48,7 @@ func TestEvenABriefClaimOfCompletionBeforeTheRolloutIsFalse(t *testing.T) {
 		{"before a creation", blink(announcing().set(replicas(4))).start(3, "v1"),
 			unsafe("status/outdated/scaling", "The status called the change of replicas complete before the controller created web-3.")},
 		{"the creation only arrived later", announcing().set(replicas(4)).done().start(3, "v1").deliveredLate(), pass},
+		{"the API server has yet to number the spec", announcing().step(timeline.Step{Spec: &timeline.Spec{Revision: "v2", Replicas: 3, MaxUnavailable: 1}}).done().roll(2), pass},
 		{"the claim was about the spec before", announcing().to("v2").add(timeline.Entry{Workload: &timeline.Workload{Generation: 1, ObservedGeneration: 1, Done: true}}).roll(2), pass},
 		{"the pods had converged, and one was lost since", blink(announcing().to("v2").roll(2, 1, 0)).lose("web-0").start(0, "v2"), pass},
 		{"they had converged for a moment between two entries",

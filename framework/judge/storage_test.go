@@ -39,6 +39,7 @@ func TestStorage(t *testing.T) {
 		{"it was going before the case saw it", parallel().deleteClaim("stray").claim(timeline.Claim{Name: "stray", Gone: true}), pass},
 		{"it is another claim of that name", stored().claim(timeline.Claim{Name: "data-web-2", UID: "other", Deleting: true}), pass},
 		{"it was a surge pod's", stored().startStored(3).remove("web-3").deleteClaim("data-web-3"), pass},
+		{"unless a scale-up has kept that pod", stored().startStored(3).set(replicas(4)).to("v2").deleteClaim("data-web-3"), unsafe("storage/no-pod/update", "")},
 	}.check(t)
 }
 
@@ -59,6 +60,7 @@ func TestClaimsSurviveScalingUnlessThePolicySaysOtherwise(t *testing.T) {
 		{"or that came back after a scale-down",
 			shrink(stored(deletesClaims)).set(replicas(3)).startStored(2).to("v2").deleteClaim("data-web-2"), unsafe("storage/no-pod/update", "")},
 		{"or of an unnumbered pod, with no scale-down", stored(unnumbered, deletesClaims).to("v2").deleteClaim("data-web-2"), unsafe("storage/no-pod/update", "")},
+		{"or that a scale-down has spared", shrink(stored(unnumbered, deletesClaims)).to("v2").deleteClaim("data-web-1"), unsafe("storage/no-pod/update", "")},
 	}.check(t)
 }
 

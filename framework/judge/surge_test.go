@@ -22,6 +22,7 @@ func TestSurgeIsBounded(t *testing.T) {
 		{"and no more", parallel(unnumbered).to("v2").times(4, more), unsafe("surge/new/update", "pod number 7. The replicas and the surge allow 6.")},
 		{"a terminating pod does not count", surging().change("web-0", stopping).times(1, more), pass},
 		{"nor one that has ended", surging().change("web-0", ended).times(1, more), pass},
+		{"in the reason either", surging().start(9, "v2", stopping).times(1, more), over},
 		{"the deletion that makes room may come second", surging().times(1, more).wait(1.999).remove("web-0"), pass},
 		{"but not 2 seconds later", surging().times(1, more).wait(2).remove("web-0"), over},
 		{"unless in a stall", surging().times(1, more).stall(false).wait(9).stall(true).wait(1).remove("web-0"), pass},
