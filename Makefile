@@ -100,3 +100,17 @@ bench: build ## Measure the speed goals; ARGS= names some of them
 
 dist: ## Build archives for Linux and macOS, with checksums, into dist/
 	scripts/dist.sh $(VERSION) '$(LDFLAGS)'
+
+JOB_IMAGE ?= localhost/rollcall/job:dev
+.PHONY: job-image test-kind
+
+job-image: build ## Build the image of deploy/job.yaml into dist/rollcall-job.tar; takes TARGET= and ARGS=
+	@test "$$(uname -s)" = Linux || { echo "job-image needs Linux, since it packs the programs that run on this machine"; exit 1; }
+	mkdir -p dist
+	ROLLCALL_CACHE=bin/job-programs bin/rollcall prepare --cluster local $(selection) $(ARGS)
+	go build -ldflags '-s -w' -o bin/shard ./deploy/shard
+	go run ./scripts/jobimage bin/rollcall bin/shard bin/job-programs $(JOB_IMAGE) dist/rollcall-job.tar
+
+test-kind: job-image ## Test --install, clean and the Job on kind
+	bin/rollcall prepare --cluster local
+	scripts/with-engine.sh go test -count 1 -timeout 60m -v -run '^TestOnKind' ./test -kind
