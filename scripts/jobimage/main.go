@@ -1,0 +1,33 @@
+// Command jobimage packs Rollcall, the Job's entry point and a cache of programs into an image archive. `make job-image` runs it.
+package main
+
+import (
+	"io/fs"
+	"log"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/rollcall/rollcall/internal/image"
+)
+
+func main() {
+	if len(os.Args) != 6 {
+		log.Fatal("usage: jobimage ROLLCALL SHARD CACHE TAG ARCHIVE")
+	}
+	rollcall, shard, cache, tag, archive := os.Args[1], os.Args[2], os.Args[3], os.Args[4], os.Args[5]
+	job := image.Program(tag, shard, "/shard")
+	job.Files["/rollcall"] = rollcall
+	err := fs.WalkDir(os.DirFS(cache), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			job.Files[path.Join("/programs", name)] = filepath.Join(cache, name)
+		}
+		return err
+	})
+	if err == nil {
+		err = job.Save(archive)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
