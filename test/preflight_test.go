@@ -29,6 +29,12 @@ func TestThePreflightNamesWhatAnExistingClusterLacks(t *testing.T) {
 		o.create(`{` + rbac + `, kind: ClusterRoleBinding, metadata: {name: ` + name + `}, roleRef: {kind: ClusterRole, name: ` + name + `}, subjects: [{kind: User, name: ` + name + `}]}`)
 	}
 
+	manifests := o.write("manifests.yaml", `{apiVersion: v1, kind: Namespace, metadata: {name: strict, labels: {pod-security.kubernetes.io/enforce: restricted}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: lax, namespace: strict},
+  spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: manager}]}}}}`)
+	lax := o.write("lax.yaml", targetFile("name: lax\nextends: statefulset\ncontroller: {image: lax:1, manifests: ["+manifests+"]}\n"))
+
 	for name, c := range map[string]struct {
 		user    string
 		args    []string
@@ -45,6 +51,8 @@ func TestThePreflightNamesWhatAnExistingClusterLacks(t *testing.T) {
 			judge.Error, "may not patch configmaps. deploy/rbac.yaml"},
 		"a right of one scenario": {"no-eviction", []string{"--target", "statefulset", "--scenario", "evicted-pod-exits-zero"},
 			judge.Error, "may not patch pods/status. deploy/rbac.yaml"},
+		"a level that admits the controller": {"", []string{"--target", lax, "--scenario", "rolling-update", "--install"},
+			judge.Error, "violates PodSecurity"},
 		"the rights to install": {"no-eviction", []string{"--target", "enforcer", "--scenario", "rolling-update", "--install"},
 			judge.Error, "--install needs rights that these credentials lack: create clusterroles, get clusterroles, delete clusterroles"},
 	} {
