@@ -140,7 +140,7 @@ func TestAnInstalledControllerHarmsNoOneAndLeavesNothing(t *testing.T) {
 	// An object that is in the way stops the run before it has made anything.
 	role := o.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: gate, namespace: kube-system}}`)
 	before := o.settled()
-	o.Expect(o.rollcall(3, install...)).To(ContainSubstring("Role gate: the cluster has it already"))
+	o.Expect(o.rollcall(3, install...)).To(ContainSubstring("Role gate: the cluster has it already, and Rollcall changes nothing"))
 	o.Expect(o.inventory(ctx)).To(Equal(before))
 	o.Expect(o.client.Delete(ctx, role)).To(Succeed())
 
