@@ -12,7 +12,6 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/rollcall/rollcall/internal/app"
-	"github.com/rollcall/rollcall/internal/process"
 )
 
 // Load puts an image archive, which write produces, on the node.
@@ -30,14 +29,6 @@ func (c *Cluster) Load(write func(io.Writer) error) error {
 		return errors.Join(err, writeErr)
 	}
 	return nil
-}
-
-// withOutput adds what a command printed, which kind leaves out of its errors.
-func withOutput(err error) error {
-	if failed := kindexec.RunErrorForError(err); failed != nil {
-		return fmt.Errorf("%w\n%s", err, process.Tail(string(failed.Output)))
-	}
-	return err
 }
 
 // Provide makes sure that the node has an image. It goes through the engine, which has the user's

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/internal/app"
+	"github.com/rollcall/rollcall/internal/process"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
 
@@ -137,6 +139,16 @@ func (c *Cluster) boot(ctx context.Context, config *v1alpha4.Cluster, kubeconfig
 			time.Sleep(time.Second)
 		}
 	}
+}
+
+var stackFrame = regexp.MustCompile(`(?m)^\S+\n\t\S+:\d+$\n?`)
+
+// withOutput adds what a command printed, which kind leaves out of its errors. kubeadm's stack trace would crowd out its cause.
+func withOutput(err error) error {
+	if failed := kindexec.RunErrorForError(err); failed != nil {
+		return fmt.Errorf("%w\n%s", err, process.Tail(string(stackFrame.ReplaceAll(failed.Output, nil))))
+	}
+	return err
 }
 
 func (c *Cluster) config(offline, cgroupV1 bool) *v1alpha4.Cluster {

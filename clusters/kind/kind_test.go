@@ -51,6 +51,12 @@ func TestAnUnpublishedNodeImageIsExplained(t *testing.T) {
 		To(MatchError(MatchRegexp("only some releases: name one with --node-image, or use --cluster local.*manifest unknown")))
 }
 
+func TestKubeadmsCauseOutlastsItsStackTrace(t *testing.T) {
+	cluster := onNode(t, `exec*) echo "error: error execution phase wait-control-plane"
+		for frame in 1 2 3 4 5 6 7; do printf 'main.main\n\tk8s.io/kubernetes@v1.37.2/cmd/kubeadm/kubeadm.go:25\n'; done; exit 1 ;;`)
+	NewWithT(t).Expect(withOutput(cluster.node.Command("kubeadm", "init").Run())).To(MatchError(HaveSuffix("\nerror: error execution phase wait-control-plane")))
+}
+
 func TestImagesReachTheNode(t *testing.T) {
 	const (
 		// The node refuses an archive that lists platforms which it does not hold, as in kind's issue 3795.

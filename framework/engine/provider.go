@@ -55,9 +55,12 @@ func (r *Run) chooseSite(ctx context.Context) site {
 	switch {
 	case err == nil:
 	case mayFallBack:
-		why, _, more := strings.Cut(err.Error(), "\n")
-		if more {
+		// A program's log ends in its cause, and the report has room for one line.
+		lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+		why := lines[0]
+		if len(lines) > 1 {
 			r.say("%s", driver.Sentence(err))
+			why += " … " + lines[len(lines)-1]
 		}
 		return r.localSite(why)
 	default:

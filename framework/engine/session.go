@@ -75,27 +75,28 @@ func (s *session) title() string {
 var unknownGate = regexp.MustCompile(`unrecognized feature gate: (\w+)|cannot set feature gate (\w+)[^\n]*`)
 
 // create starts the cluster, or takes over the trial's.
-func (s *session) create(ctx context.Context) (err error) {
+func (s *session) create(ctx context.Context) (began time.Time, err error) {
 	if trial := s.site.trial; trial.take(s.gates) {
 		s.cluster = trial.cluster
-		return nil
+		return trial.began, nil
 	}
+	began = time.Now()
 	if s.site.name == clusters.Kind {
 		s.say("Starting a kind cluster for %s", s.title())
 	}
 	if _, err = s.cluster.Create(ctx); err != nil {
 		if match := unknownGate.FindStringSubmatch(err.Error()); match != nil {
 			if _, fromFlag := s.options.FeatureGates[match[1]+match[2]]; !fromFlag {
-				return driver.Unsupported("the target's feature gates do not fit this version of Kubernetes: %s", match[0])
+				return began, driver.Unsupported("the target's feature gates do not fit this version of Kubernetes: %s", match[0])
 			}
 		}
 	}
-	return err
+	return began, err
 }
 
 func (s *session) open(ctx context.Context) error {
-	began := time.Now()
-	if err := s.create(ctx); err != nil {
+	began, err := s.create(ctx)
+	if err != nil {
 		return err
 	}
 	if err := s.inspect(ctx); err != nil {
@@ -120,7 +121,6 @@ func (s *session) open(ctx context.Context) error {
 	if program := s.program(); program != nil {
 		config.Restart = program.Restart
 	}
-	var err error
 	if s.driver, err = driver.Start(ctx, config); err == nil {
 		s.pacer.drivers.Store(s.driver, true)
 		s.say("Kubernetes %s is ready for %s, after %gs", s.version, s.title(), tenths(time.Since(began)))

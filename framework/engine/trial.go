@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/plan"
@@ -14,6 +15,7 @@ import (
 type trial struct {
 	cluster clusters.Provider
 	gates   map[string]bool
+	began   time.Time
 	// claimed is closed by the one caller that gets to use or destroy the cluster.
 	claimed chan struct{}
 	once    sync.Once
@@ -26,7 +28,7 @@ func (r *Run) try(ctx context.Context, s *site) error {
 		return nil
 	}
 	g := slices.MinFunc(groups, func(a, b *group) int { return len(a.gates) - len(b.gates) })
-	t := &trial{cluster: s.create(g.gates), gates: g.gates, claimed: make(chan struct{})}
+	t := &trial{cluster: s.create(g.gates), gates: g.gates, began: time.Now(), claimed: make(chan struct{})}
 	r.say("Starting a %s cluster, to see that it works here", s.name)
 	if _, err := t.cluster.Create(ctx); err != nil {
 		_ = t.cluster.Destroy(context.WithoutCancel(ctx))
