@@ -18,7 +18,7 @@ func (j *Judge) holds(w *wait, environmentsMove string) bool {
 	case scenario.FaultVisible:
 		return s.shown
 	case scenario.Settled:
-		return w.alive && j.caughtUp() && (environmentsMove == "" || len(j.stalls) > 0)
+		return j.caughtUp() && (environmentsMove == "" || len(j.stalls) > 0)
 	case scenario.StatusDone:
 		return j.claimsDone()
 	case scenario.StatusReady:

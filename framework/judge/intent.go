@@ -178,7 +178,7 @@ func (j *Judge) accept(accepted *timeline.Accepted) {
 
 func (j *Judge) markSeen() {
 	for _, s := range j.specs {
-		if s.accepted && s.seen == nil && s.generation > 0 && j.workload.ObservedGeneration >= s.generation {
+		if s.seen == nil && s.generation > 0 && j.workload.ObservedGeneration >= s.generation {
 			s.seen, s.seenAt = new(j.workload), j.now
 			j.timeReaction(s)
 		}

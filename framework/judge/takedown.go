@@ -37,7 +37,7 @@ func (j *Judge) checkTakedown(t takedown) {
 	}
 	objections := j.objections(t.after, func(s *spec) bool { return j.wantsDown(t, s) }, func(s *spec) []Finding { return j.against(t, s) })
 	// Without ordinals, nothing tells which deletions a scale-down asked for. They are taken to be the worst.
-	switch shedding := !j.rules.Ordinals && t.deleted && j.shed > 0; {
+	switch shedding := t.deleted && j.shed > 0; {
 	case shedding && len(objections) > 0:
 		j.shed--
 	case shedding && j.surplus(s):
@@ -183,7 +183,7 @@ func (j *Judge) countReplacement(t takedown) {
 	if !j.rules.Ordinals {
 		key, limit = "its pods", loopLength*max(j.latest().Replicas, 1)*j.rules.GroupSize
 	}
-	if j.replacements[key]++; j.replacements[key] == limit && !j.decided() {
+	if j.replacements[key]++; j.replacements[key] == limit {
 		loop := j.breach(scenario.NoChurn, t.Name, looping, fmt.Sprintf("The controller replaced %s %d times after %s.", key, limit, j.latest().change))
 		j.recordUnlessEvicted(loop)
 		j.looping = len(loop) > 0
