@@ -56,6 +56,7 @@ func TestTheBudgetAllowsForWhatTheControllerHasYetToSee(t *testing.T) {
 		{"an outdated pod that has just come up", recovered().to("v2").wait(3).ready("web-1").wait(1.999).remove("web-1"), pass},
 		{"but not 2 seconds ago", recovered().to("v2").wait(3).ready("web-1").wait(2).remove("web-1"), overspent},
 		{"nor before the change", recovered().wait(3).ready("web-1").to("v2").remove("web-1"), overspent},
+		{"nor one that has only changed since", recovered().to("v2").wait(3).ready("web-1").wait(2).change("web-1", finalized).remove("web-1"), overspent},
 		{"nor one on the wanted revision", recovered().to("v2").wait(3).replace(1, "v2").remove("web-1"), unsafe("budget/updated/update+no-churn/updated/update", "")},
 		{"a stall does not age what came before it", recovered().to("v2").wait(3).ready("web-1").wait(1).stall(false).wait(9).stall(true).remove("web-1"), pass},
 		{"or during it", recovered().to("v2").wait(3).stall(false).wait(1).ready("web-1").wait(9).stall(true).wait(1.999).remove("web-1"), pass},

@@ -17,6 +17,7 @@ func TestNoChurn(t *testing.T) {
 		{"though it was only slow to start", parallel().to("v2").replace(2, "v2", starting).seen().remove("web-2"), unsafe("no-churn/unready/update", "")},
 		{"or to be scheduled", parallel().to("v2").replace(2, "v2", unscheduled).seen().remove("web-2"), unsafe("no-churn/unready/update", "")},
 		{"or has lost its claim", parallel().change("web-2", mounts("data")).remove("web-2"), unsafe("no-churn/updated/creation", "")},
+		{"or has a finalizer", parallel().change("web-2", finalized).remove("web-2"), unsafe("no-churn/updated/creation", "")},
 		{"or is updated in place", parallel().set().change("web-2", patched("v0")), unsafe("no-churn/updated/settings", "took web-2 down")},
 		{"a readiness gate replaces nothing", parallel().times(3, func(s *story, _ int) { s.change("web-2", withdrawn).ready("web-2") }), pass},
 		{"a pod that has ended may be replaced", parallel().change("web-2", ended).replace(2, "v1"), pass},
@@ -57,6 +58,8 @@ func TestAnUnnumberedScaleDown(t *testing.T) {
 			unsafe("budget/updated/scaling+no-churn/updated/scaling", "deleted web-1")},
 		{"excuses nothing once it has converged", shrunk().expect(scenario.Converged).remove("web-2").wait(1).remove("web-1"), unsafe("no-churn/updated/scaling", "")},
 		{"is no loop, however large", parallel(unnumbered, replicas(5)).set(replicas(0)).remove("web-0", "web-1", "web-2", "web-3", "web-4"), pass},
+		{"hides no loop", parallel(unnumbered, replicas(2)).to("v2", replicas(1)).remove("web-1").times(3, func(s *story, _ int) { s.replace(0, "v1") }),
+			unsafe("no-churn/looping/update", "")},
 		{"excuses no update in place", shrunk(maxUnavailable(0)).change("web-0", unready).to("v2").seen().change("web-2", patched("v2")), unsafe("budget/outdated/update", "")},
 		{"nor after the next change", shrunk().remove("web-2").set().seen().remove("web-1"), unsafe("no-churn/updated/settings", "")},
 		{"outlasts a change that comes before it is done", shrunk().change("web-0", unready).change("web-1", unready).set(replicas(1)).seen().
@@ -122,6 +125,8 @@ func TestRollingBackABrokenRevisionUnaskedIsSound(t *testing.T) {
 		{"in place", rollBack(parallel(inPlace).to("v2").change("web-2", patched("v2"), crashing).seen().change("web-2", patched("v1")).ready("web-2")), pass},
 		{"before every pod has shown the fault",
 			rollBack(parallel(unnumbered).to("v2").start(3, "v2", willCrash, starting).start(4, "v2", crashing).seen().remove("web-4", "web-3")), pass},
+		{"on pods that it took down together",
+			rollBack(parallel(maxUnavailable(2)).to("v2").replace(2, "v2", willCrash, starting).replace(1, "v2", crashing).seen().replace(2, "v1").replace(1, "v1")), pass},
 		{"a sound revision is not rolled back", parallel().to("v2").roll(2).seen().replace(2, "v1"), unsafe("no-churn/updated/update", "")},
 	}.check(t)
 }

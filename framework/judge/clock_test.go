@@ -9,6 +9,9 @@ import (
 )
 
 func TestHowLongAnExpectationMustHold(t *testing.T) {
+	sameSpec := timeline.Step{Spec: &timeline.Spec{Revision: "v1", Replicas: 3}}
+	acceptance := timeline.Entry{Accepted: &timeline.Accepted{Generation: 2}}
+	acknowledgement := timeline.Entry{Workload: &timeline.Workload{Generation: 2, ObservedGeneration: 2}}
 	timings{
 		{"converged", parallel().expect(scenario.Converged), 0.5, judge.Met},
 		{"at the end", parallel().expectLast(), 2, judge.Met},
@@ -16,11 +19,14 @@ func TestHowLongAnExpectationMustHold(t *testing.T) {
 		{"or a move", parallel().to("v2").expect(scenario.Converged).roll(2, 1, 0).wait(0.4).replace(0, "v2"), 0.5, judge.Met},
 		{"outside stalls", parallel().expectLast().wait(1).stall(false).wait(5).stall(true), 1, judge.Met},
 		{"from when minReadySeconds is over", parallel(replicas(1)).to("v2", minReadySeconds(3)).expect(scenario.Converged).roll(0), 3.5, judge.Met},
+		{"without it, whatever the node's clock says", parallel().expectLast().change("web-0", func(p *timeline.Pod) { p.ReadySince = 60 * timeline.Second }), 2, judge.Met},
 		{"settled", parallel().settle(), 5, judge.Met},
 		{"settled, through a stall", parallel().settle().wait(2).stall(false).wait(5).stall(true), 3, judge.Met},
 		{"settled, once the node is done", parallel().settle().wait(2).change("web-0", unready).wait(5).ready("web-0"), 5, judge.Met},
 		{"settled, once the spec is acknowledged", parallel(reporting).set().settle().wait(1).ack(), 5, judge.Met},
-		{"settled, once the API server has the spec", parallel().step(timeline.Step{Spec: &timeline.Spec{Revision: "v1", Replicas: 3}}).settle(), 30, judge.NeedsCanary},
+		{"though the status arrives before the API server's answer", parallel(reporting).step(sameSpec).add(acknowledgement).add(acceptance).settle(), 5, judge.Met},
+		{"an earlier status acknowledges nothing", parallel(reporting).step(sameSpec).done().add(acceptance).settle(), 30, judge.NeedsCanary},
+		{"settled, once the API server has the spec", parallel().step(sameSpec).settle(), 30, judge.NeedsCanary},
 		{"settled, on an API with no generation", parallel(reporting).apply(timeline.Spec{Revision: "v1", Replicas: 3}).settle(), 5, judge.Met},
 		{"settled, once the canary has answered", parallel().expect(scenario.Settled).wait(40).canary(0), 5, judge.Met},
 		{"settled asks for the canary at once", parallel().expect(scenario.Settled), 0, judge.NeedsCanary},

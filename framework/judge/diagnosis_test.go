@@ -36,6 +36,8 @@ func TestAStuckRolloutNamesWhatIsInTheWay(t *testing.T) {
 			stuck("converged/outdated/update", "30s after the update, though the controller's status calls the rollout complete.")},
 		{"but only about convergence", parallel(reporting).expect(scenario.Gated).done().timeOut(), stuck("gated/no-pod/creation", "and the controller has seen the workload's creation.")},
 		{"a change of settings", parallel().to("v2").set(maxUnavailable(2)).expectLast().timeOut(), stuck("converged/outdated/settings", "after the change of settings.")},
+		{"a group that is not whole is no missing fault", parallel(inPairs).expectLast().lose("web-0").startMember("extra", 1, "v1").timeOut(),
+			stuck("converged/no-pod/pod-loss", "The workload has")},
 		{"a spec that is never acknowledged", parallel(reporting).to("v2").settle().timeOut(),
 			stuck("settled/no-pod/update", "has not come to rest 30s after the update, which the controller's status has not acknowledged.")},
 		{"unnumbered pods where none is wanted", parallel(unnumbered).set(replicas(0)).expectLast().timeOut(), stuck("converged/no-pod/scaling", "has 3 pods, not 0,")},
@@ -50,6 +52,7 @@ func TestAStuckRolloutNamesWhatIsInTheWay(t *testing.T) {
 	for _, s := range []*story{refusal(false, "FailedCreate"), refusal(true, "Unhealthy"), refusal(true, "FailedCreate").start(3, "v1", gated)} {
 		g.Expect(s.timeOut().outcome().Reason).To(HaveSuffix("after the change of replicas."))
 	}
+	g.Expect(parallel().remove("web-2").outcome().Reason).To(HaveSuffix("wanted revision v1."), "one finding has no others to count")
 	g.Expect(blocked(gated).outcome().Findings).To(ConsistOf(And(HaveField("Rule", judge.Deadline), HaveField("At", 40*timeline.Second), HaveField("Pod", "web-1"))))
 }
 
@@ -68,6 +71,7 @@ func TestTheRemedy(t *testing.T) {
 		{"only the first counts", broken().remedy().replace(2, "v1").wait(1).add(timeline.Entry{Remedy: &timeline.Remedy{Pod: "web-0"}}), stuck(signature, "Deleting web-2")},
 		{"what follows the verdict is not judged", broken().remove("web-1", "web-0"), stuck(signature, "")},
 		{"none applies before a verdict", parallel().expectLast().add(timeline.Entry{Remedy: &timeline.Remedy{Pod: "web-0"}}), pass},
+		{"or with no step to get past", unborn().add(refusal).add(timeline.Entry{Remedy: &timeline.Remedy{Pod: "web-0"}}), stuck("refused/no-pod/creation", "")},
 	}.check(t)
 	timings{
 		{"the controller has 5 seconds", broken().remedy().remove("web-2"), 5, judge.Over},

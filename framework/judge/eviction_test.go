@@ -20,6 +20,7 @@ func TestAnEvictionBySomeoneElseIsNotTheControllers(t *testing.T) {
 		{"and then must count the loss", beside(3, evicts(false)), unsafe("budget/outdated/update", "web-0 was terminating")},
 		{"its plain deletions are still its own", parallel(evicts(false)).remove("web-0"), unsafe("no-churn/updated/creation", "")},
 		{"a mark of eviction with no deletion changes nothing", parallel(evicts(false)).expectLast().change("web-0", func(p *timeline.Pod) { p.Evicted = true }), pass},
+		{"and excuses nothing either", parallel().change("web-0", func(p *timeline.Pod) { p.Evicted = true }).remove("web-1"), unsafe("no-churn/updated/creation", "")},
 		{"a broken pod's eviction would do its work for it", parallel(evicts(false)).breakTop().to("v1").change("web-2", evicted), invalid("Someone else evicted web-2, which was broken")},
 		{"a controller that evicts is charged", drained(evicts(true)), unsafe("no-churn/updated/creation", "")},
 		{"and may roll that way", parallel(evicts(true)).breakTop().to("v1").change("web-2", evicted), pass},

@@ -41,6 +41,7 @@ func TestFaultVisible(t *testing.T) {
 	verdicts{
 		{"a pod shows it", parallel().breakTop(), pass},
 		{"or showed it before it was restarted", parallel().breakTop().remove("web-2").expect(scenario.FaultVisible), pass},
+		{"or before a change that keeps the revision", parallel().breakTop().set(replicas(4)).expect(scenario.FaultVisible), pass},
 		{"an event about it shows it", parallel().to("v2").expect(scenario.FaultVisible).replace(2, "v2", unmounted).event(failedMount), pass},
 		{"though the event arrives first", parallel().to("v2").expect(scenario.FaultVisible).event(failedMount).replace(2, "v2", unmounted), pass},
 		{"a pod only carries it", parallel().to("v2").expect(scenario.FaultVisible).replace(2, "v2", willCrash), unmet},

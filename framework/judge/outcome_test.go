@@ -138,9 +138,12 @@ func TestAnOutcomeSaysWhenAnotherTryMayDiffer(t *testing.T) {
 		{"a move in the second half of the deadline", idle().wait(15.001).done().timeOut(), true, false},
 		{"one in the first", idle().wait(15).done().timeOut(), false, false},
 		{"a pod that its node lets go is no move", idle().change("web-2", stopping).wait(60).change("web-2", ended).change("web-2", vanished).timeOut(), false, false},
-		{"a move while the canary flies, early in a renewed deadline", idle().wait(31).done().canary(0), true, false},
+		{"a move while the canary flies", idle().wait(31).done().canary(0), true, false},
 		{"a late move before a long wait for the node", idle().wait(15.001).done().change("web-0", unready).wait(60).ready("web-0").timeOut(), true, false},
-		{"a new count of Ready replicas", idle().wait(20).status(timeline.Workload{}).wait(0).status(timeline.Workload{Ready: 1}).timeOut(), true, false},
+		{"a new count of Ready replicas", idle().wait(20).status(timeline.Workload{Ready: 1}).timeOut(), true, false},
+		{"a status that repeats itself", idle().wait(20).ack().timeOut(), false, false},
+		{"a slow acknowledgement, early in the deadline", parallel().to("v2").expectLast().wait(12).ack().timeOut(), true, false},
+		{"a slow canary after the verdict", idle().timeOut().canary(5 * timeline.Second), false, false},
 		{"no chance to ignore minReadySeconds", parallel().to("v2", minReadySeconds(2)).stall(false).roll(2).wait(3).stall(true), true, false},
 	} {
 		if got := row.story.outcome(); got.Crowded != row.crowded || got.Disturbed != row.disturbed {

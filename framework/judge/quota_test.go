@@ -30,6 +30,7 @@ func TestQuotaIsHeldUntilThePodsHaveStopped(t *testing.T) {
 		{"it is freed before", shrinking().used(2).wait(1.5).change("web-2", ended),
 			unsafe("quota-held/running/scaling", "The used quota fell to 2 with 3 pods still running. web-2 stopped 1.5s later.")},
 		{"before the pod is even deleted", queued().set(replicas(2)).used(2).remove("web-2"), early("scaling")},
+		{"and the pod is then removed by force", parallel(only(scenario.QuotaHeld)).used(3).set(replicas(2)).used(2).change("web-2", vanished), early("scaling")},
 		{"while a replaced pod stops", queued().to("v2").change("web-2", stopping).used(2).change("web-2", starting), early("update")},
 		{"while a lost pod's phase ends", queued().doom("web-2").used(2).change("web-2", func(p *timeline.Pod) { p.Terminal = true }), early("pod-loss")},
 		{"the pod's stop only arrived later", shrinking().used(2).change("web-2", ended).deliveredLate().change("web-0", starting), pass},
@@ -38,6 +39,7 @@ func TestQuotaIsHeldUntilThePodsHaveStopped(t *testing.T) {
 		{"what is freed was not in use", queued().used(4).set(replicas(2)).used(3).remove("web-2"), pass},
 		{"or belongs to a pod that is not running", queued().change("web-1", starting).set(replicas(1)).used(2).remove("web-1", "web-2"), pass},
 		{"a rise frees nothing", queued().used(0).set(replicas(2)).used(1).remove("web-2"), pass},
+		{"or whose phase has ended", queued().change("web-1", func(p *timeline.Pod) { p.Terminal = true }).set(replicas(1)).used(2).remove("web-2"), pass},
 		{"a fall with no pod on its way out is a preemption", queued().used(0).change("web-2", starting), pass},
 		{"or with none that is running", queued().change("web-2", starting).set(replicas(2)).used(0).change("web-0", starting), pass},
 	}.check(t)

@@ -40,6 +40,7 @@ func TestAnEarlierSpecExcusesOnlyATakedownThatItWanted(t *testing.T) {
 		{"or was restarting a pod that looked well", parallel(only(scenario.Budget)).breakTop().change("web-2", betweenCrashes).change("web-0", unready).seen().
 			to("v3").remove("web-2"), pass},
 		{"it never knew the pod", parallel().set(replicas(4)).start(3, "v1").remove("web-3"), unsafe("no-churn/updated/scaling", "")},
+		{"an act that the latest spec allows needs no excuse", parallel(only(scenario.OrderedReady)).set(replicas(0)).set(replicas(3)).remove("web-0"), pass},
 		{"it scaled the pods away, and says what is wrong with the act", ordered().set(replicas(0)).set(replicas(3)).change("web-2", stopping).remove("web-0"),
 			unsafe("ordered-ready/surplus/scaling", "")},
 	}.check(t)
@@ -55,6 +56,7 @@ func TestWhenTheControllerMustHaveTheLatestSpec(t *testing.T) {
 		{"from when the API server took the spec", parallel().to("v2").step(timeline.Step{Spec: &timeline.Spec{Revision: "v1", Replicas: 3}}).wait(20).remove("web-2"), pass},
 		{"with a generation it has until its status shows it", undone(reporting).wait(20).remove("web-2"), pass},
 		{"and no longer", undone(reporting).ack().remove("web-2"), churn},
+		{"an API that numbers no generation has the 2 seconds", parallel(reporting).to("v2").apply(timeline.Spec{Revision: "v1", Replicas: 3}).seen().remove("web-2"), churn},
 		{"an act from before the status may arrive after it", undone(reporting).ack().wait(10).remove("web-2").deliveredLate(), pass},
 		{"but not much later", undone(reporting).ack().wait(10.001).remove("web-2").deliveredLate(), churn},
 		{"a later status does not move the moment", undone(reporting).ack().done().remove("web-2").deliveredLate(), churn},

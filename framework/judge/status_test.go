@@ -51,6 +51,7 @@ func TestEvenABriefClaimOfCompletionBeforeTheRolloutIsFalse(t *testing.T) {
 		{"the API server has yet to number the spec", announcing().step(timeline.Step{Spec: &timeline.Spec{Revision: "v2", Replicas: 3, MaxUnavailable: 1}}).done().roll(2), pass},
 		{"the claim was about the spec before", announcing().to("v2").add(timeline.Entry{Workload: &timeline.Workload{Generation: 1, ObservedGeneration: 1, Done: true}}).roll(2), pass},
 		{"the pods had converged, and one was lost since", blink(announcing().to("v2").roll(2, 1, 0)).lose("web-0").start(0, "v2"), pass},
+		{"however briefly", blink(announcing().to("v2").roll(2, 1, 0).lose("web-0")).start(0, "v2"), pass},
 		{"they had converged for a moment between two entries",
 			announcing(replicas(1)).to("v2", minReadySeconds(3)).roll(0).wait(4).change("web-0", ended).done().deliveredLate().ack().roll(0), pass},
 		{"a scale-down may be finished after it", announcing().set(replicas(2)).done().remove("web-2"), pass},
