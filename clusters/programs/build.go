@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -193,11 +194,12 @@ func scratchModule(module string, original []byte) ([]byte, error) {
 		faults = append(faults, scratch.AddGoStmt(parsed.Go.Version))
 	}
 	for _, replace := range parsed.Replace {
+		required := slices.ContainsFunc(parsed.Require, func(r *modfile.Require) bool { return r.Mod.Path == replace.Old.Path })
 		switch {
 		case replace.New.Version != "":
 			faults = append(faults, scratch.AddReplace(replace.Old.Path, replace.Old.Version, replace.New.Path, replace.New.Version))
-		case strings.HasPrefix(replace.New.Path, "./staging/"):
-			// Kubernetes 1.x publishes its staging modules as 0.x.
+		case strings.HasPrefix(replace.New.Path, "./staging/") && required:
+			// Kubernetes 1.x publishes its staging modules as 0.x. Some are only samples, which it does not require.
 			staged := "v0" + strings.TrimPrefix(version, "v1")
 			faults = append(faults, scratch.AddReplace(replace.Old.Path, "", replace.Old.Path, staged), scratch.AddRequire(replace.Old.Path, staged))
 		}
