@@ -20,7 +20,8 @@ func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 		switch gap := c.Target.Gap(c.Scenario.Name, c.Mode, s.version); {
 		case c.Scenario.Restarts():
 			restarting = append(restarting, c)
-		case gap != nil && gap.Intermittent:
+		// A queue that is behind frees its quota late, which would hide that it frees it too soon.
+		case gap != nil && gap.Intermittent, c.Target.Queue != nil && c.Scenario.Shrinks():
 			racy = append(racy, c)
 		case gap != nil && gap.Verdict == judge.Stuck:
 			waiting = append(waiting, c)

@@ -201,6 +201,12 @@ func (s *Scenario) Restarts() bool {
 	return s.HasStep(func(step Step) bool { return step.RestartController })
 }
 
+// Shrinks reports whether some step scales the workload down, or deletes it.
+func (s *Scenario) Shrinks() bool {
+	started := slices.DeleteFunc(s.States(), func(state State) bool { return state.Revision.Name == "" })
+	return !slices.IsSortedFunc(started, func(a, b State) int { return a.Replicas - b.Replicas })
+}
+
 // NeedsQueue reports whether the scenario makes sense only for a queued workload.
 func (s *Scenario) NeedsQueue() bool {
 	return s.Suite == Queueing || slices.Contains(s.Invariants, Quota) || slices.Contains(s.Invariants, QuotaHeld) || s.HasStep(func(step Step) bool {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 
 	"github.com/rollcall/rollcall/fixtures"
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -37,11 +38,35 @@ var faulty = map[string]string{
 	"extends: statefulset\nknownGaps: [{scenario: rolling-update, verdict: stuck}]":     "t.yaml:5: a known gap needs a reason or a link",
 	"extends: statefulset\nknownGaps: [{scenario: rolling-update, verdict: error}]":     `t.yaml:5: unknown verdict "error"`,
 	"extends: statefulset\nworkload: {object: {spec: {template: {spec: {volume: 1}}}}}": "is not a pod template",
+
+	"extends: statefulset\ncatalogue: 3":                                      "t.yaml:5: catalogue is an edition",
+	"extends: statefulset\nfeatures: [storge]":                                `t.yaml:5: unknown feature "storge"; did you mean "storage"`,
+	"extends: statefulset\ndeadline: 10ms":                                    "t.yaml:5: deadline must be between",
+	"extends: statefulset\nmodes: {ordered: {drops: [ordre]}}":                `t.yaml:5: unknown invariant "ordre"`,
+	"extends: statefulset\nmodes: {ordered: {lacks: [x]}}":                    `t.yaml:5: unknown feature "x"`,
+	"extends: statefulset\nmodes: {ordered: {adds: [quota]}}":                 "t.yaml:5: quota needs a queue",
+	"extends: deployment\nmodes: {parallel: {adds: [order]}}":                 "t.yaml:5: order needs ordinals",
+	"extends: statefulset\nmodes: {ordered: {adds: [order], drops: [order]}}": "t.yaml:5: the mode both adds and drops order",
 }
 
 func TestFaultsNameTheFileAndLine(t *testing.T) {
 	for body, fault := range faulty {
 		NewWithT(t).Expect(load(t, "t.yaml", body)).Error().To(MatchError(ContainSubstring(fault)))
+	}
+}
+
+func TestPromisesAreNotInheritedBlindly(t *testing.T) {
+	for body, wanted := range map[string]types.GomegaMatcher{
+		"extends: kueue":                                                   And(HaveField("Catalogue", 0), HaveField("Features", BeNil()), HaveField("Evicts", HaveValue(BeFalse()))),
+		"extends: kueue\ncatalogue: 2":                                     HaveField("Features", ContainElement(scenario.FeatureStorage)),
+		"extends: kueue\nfeatures: []":                                     HaveField("Features", And(Not(BeNil()), BeEmpty())),
+		"extends: kueue\ncontroller: {command: [sh]}":                      HaveField("Evicts", BeNil()),
+		"extends: kueue\nworkload: {object: {apiVersion: example.com/v1}}": HaveField("Evicts", BeNil()),
+		"extends: kueue\nworkload: {status: {done: {status.a: spec.b}}}":   HaveField("Workload.Status.ReadyReplicas", BeEmpty()),
+		"extends: kueue\nmodes: {ordered: {drops: [order]}}": HaveField("Modes",
+			HaveKeyWithValue(scenario.Ordered, And(HaveField("Set", Not(BeEmpty())), HaveField("Drops", ConsistOf(scenario.Order))))),
+	} {
+		NewWithT(t).Expect(load(t, "t.yaml", body)).To(wanted, body)
 	}
 }
 

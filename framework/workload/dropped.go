@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
 )
 
 // Dropped says which value the API failed to keep, or returns "". A server
@@ -34,7 +35,15 @@ func (w *Workload) Dropped(state scenario.State, stored *unstructured.Unstructur
 			return dropped(string(path), "a pod template", nil)
 		}
 	}
-	return missingFrom(stored.Object, w.Target.Modes[w.Mode].Set, "")
+	// What the scenario sets takes the place of what the mode does.
+	mode := w.Target.Modes[w.Mode].Set.Unstructured().Object
+	for _, path := range []target.Path{paths.MaxUnavailable, paths.MaxSurge, paths.Partition, paths.WhenScaled} {
+		overridden := slices.ContainsFunc(w.settings(state), func(s setting) bool { return s.path == path }) || state.BareStrategy && path != paths.MaxSurge
+		if overridden && path.Get(mode) != nil {
+			_ = path.Set(mode, nil)
+		}
+	}
+	return missingFrom(stored.Object, mode, "")
 }
 
 func missingFrom(stored, wanted map[string]any, prefix string) string {

@@ -106,11 +106,8 @@ func (w *Workload) idler(name string, behavior app.Behavior) corev1.Container {
 // stopSeconds returns how long a pod takes to stop. A queued workload that shrinks gets
 // a moment, or whether its quota outlasts its pods would be left to a race.
 func (w *Workload) stopSeconds() int {
-	states := w.Scenario.States()
-	for i := 1; i < len(states) && w.Target.Queue != nil; i++ {
-		if states[i].Replicas < states[i-1].Replicas {
-			return cmp.Or(w.first.StopSeconds, 2)
-		}
+	if w.Target.Queue != nil && w.Scenario.Shrinks() {
+		return cmp.Or(w.first.StopSeconds, 2)
 	}
 	return w.first.StopSeconds
 }

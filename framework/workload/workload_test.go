@@ -74,3 +74,11 @@ func TestOnlyADroppedValueOtherThanTheDefaultIsUnsupported(t *testing.T) {
 		g.Expect(w.Dropped(state, stored)).To(Equal(wanted))
 	}
 }
+
+func TestAScenariosSettingTakesThePlaceOfTheModes(t *testing.T) {
+	g := NewWithT(t)
+	w := caseOf(g, "deployment", "terminating-pods-count-as-surge", "parallel")
+	stored, err := w.Object(w.Scenario.States()[0])
+	g.Expect(w.Target.Workload.Paths.MaxSurge.Get(stored.Object), err).To(BeEquivalentTo(0))
+	g.Expect(w.Dropped(w.Scenario.States()[0], stored)).To(BeEmpty())
+}

@@ -70,6 +70,27 @@ func needsSecret(_ *corev1.PodSpec, c *corev1.Container) {
 	c.EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{}}}
 }
 
+func TestASlowContainerStopsInItsOwnTimeOrWithItsGrace(t *testing.T) {
+	for seconds, stopsAfter := range map[string]time.Duration{"3": 3 * time.Second, "60": 5 * time.Second} {
+		g, b := NewWithT(t), newBench(func(_ *corev1.PodSpec, c *corev1.Container) {
+			c.Env = []corev1.EnvVar{{Name: app.StopVar, Value: seconds}}
+		})
+		b.run(time.Second)
+		g.Expect(b.delete()).To(BeEmpty())
+		g.Expect(b.run(stopsAfter - time.Second)).To(Equal([]string{"Running running Ready"}))
+		g.Expect(b.run(time.Second)).To(ContainElement("gone"))
+	}
+}
+
+func TestAnotherNameForAnImageRestartsTheContainer(t *testing.T) {
+	g, b := NewWithT(t), newBench(sound)
+	b.run(time.Second)
+	before := b.pod.Status.ContainerStatuses[0]
+	b.pod.Spec.Containers[0].Image = "docker.io/library/busybox:1"
+	b.run(time.Second)
+	g.Expect(b.pod.Status.ContainerStatuses[0]).To(And(HaveField("RestartCount", BeEquivalentTo(1)), HaveField("ImageID", before.ImageID)))
+}
+
 // The wanted states are those that kubelet 1.37.2 showed on kind.
 func TestEachCauseGivesAKubeletsStates(t *testing.T) {
 	const creating, neverRan = "Pending ContainerCreating", "Failed ContainerStatusUnknown=137"
