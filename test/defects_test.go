@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,8 +18,8 @@ import (
 	"github.com/rollcall/rollcall/framework/target"
 )
 
-// defects says how each defect of test/flawed must be caught: the rules of all findings, and words of the reason.
-var defects = []struct{ defect, scenario, mode, rules, words string }{
+// defects says how each defect of test/flawed must be caught: the one rule that it breaks, and words of the reason.
+var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"deletes-all-at-once", "rolling-update", "parallel", "budget", "of 3 replicas out of service"},
 	{"deletes-all-at-once", "max-unavailable-two", "parallel", "budget", "maxUnavailable is 2"},
 	{"deletes-all-at-once", "max-unavailable-percent", "parallel", "budget", "maxUnavailable is 2"},
@@ -28,9 +27,9 @@ var defects = []struct{ defect, scenario, mode, rules, words string }{
 	{"ignores-missing-pods", "quota-refuses-replacement", "parallel", "budget", "another pod was missing"},
 	{"ignores-min-ready", "min-ready-seconds", "parallel", "budget", "Ready for less than minReadySeconds"},
 	{"ignores-on-delete", "on-delete-leaves-pods", "on-delete", "budget", "only pods that someone else deletes"},
-	{"ignores-partition", "partitioned-canary", "ordered", "deadline partition", "below the partition of 2"},
-	{"recreates-on-new-revision", "recreated-below-partition", "ordered", "deadline partition", "web-0 came up on v2"},
-	{"recreates-on-new-revision", "start-ordinal-partition", "ordered", "deadline partition", "web-5 came up on v2"},
+	{"ignores-partition", "partitioned-canary", "ordered", "partition", "below the partition of 2"},
+	{"recreates-on-new-revision", "recreated-below-partition", "ordered", "partition", "web-0 came up on v2"},
+	{"recreates-on-new-revision", "start-ordinal-partition", "ordered", "partition", "web-5 came up on v2"},
 	{"rolls-upward", "rolling-update", "ordered", "order", "deleted web-0 before web-2"},
 	{"rolls-upward", "parallel-updates-in-sequence", "parallel", "order", "deleted web-0 before web-3"},
 	{"rolls-upward", "parallel-recovers-in-sequence", "parallel", "order", "deleted web-0 before web-3"},
@@ -39,9 +38,27 @@ var defects = []struct{ defect, scenario, mode, rules, words string }{
 	{"recreates-in-a-loop", "rolling-update", "parallel", "no-churn", "already on the wanted revision"},
 	{"regresses", "rolling-update", "parallel", "no-churn", "deleted web-0, which was already on the wanted revision"},
 	{"reports-early", "status-done-when-available", "parallel", "status", "had been Ready for minReadySeconds"},
-	{"reports-without-updating", "status-done-when-updated", "parallel", "deadline status", "The status called"},
-	{"ignores-quota", "gated-until-quota-raised", "parallel", "deadline quota", "with a quota of 0"},
+	{"reports-without-updating", "status-done-when-updated", "parallel", "status", "The status called"},
+	{"ignores-quota", "gated-until-quota-raised", "parallel", "quota", "with a quota of 0"},
 	{"ignores-min-ready", "crash-contained-by-min-ready", "parallel", "budget", "deleted web-0, which was available"},
+	{"sleeps-through-min-ready", "crash-contained-by-min-ready", "parallel", "budget", "while web-1 was down"},
+	{"gives-up-waiting", "broken-revision-stays-contained", "parallel", "budget", "deleted web-1, which was available, while web-2 was down"},
+	{"drops-surge-early", "surge-keeps-capacity", "parallel", "budget", "maxUnavailable is 0"},
+	{"creates-all-at-once", "rolling-update", "ordered", "ordered-ready", "created web-1 while web-0 was down"},
+	{"ignores-min-ready", "ordered-scaling", "ordered", "ordered-ready", "created web-2 while web-1 was Ready for less than minReadySeconds"},
+	{"scales-down-at-once", "ordered-scaling", "ordered", "ordered-ready", "in a scale-down before web-2 had stopped"},
+	{"force-deletes", "rolling-update", "ordered", "no-force-delete", "web-2 was removed with no grace period"},
+	{"forces-slow-pods", "slow-pod-keeps-its-grace", "ordered", "no-force-delete", "web-0 was removed with no grace period"},
+	{"inverts-retention", "claims-survive-scaling", "parallel", "storage", "data-web-1 was deleted in a scale-down"},
+	{"frees-pods-short-of-min-ready", "update-before-min-ready", "parallel", "ready-budget", "which was Ready"},
+	{"surges-without-bound", "surge-keeps-capacity", "parallel", "surge", "The replicas and the surge allow 4"},
+	{"ignores-terminating-pods", "terminating-pods-count-as-surge", "parallel", "strict-surge", "counting those that had yet to stop"},
+	{"scales-on-old-template", "scale-up-with-update", "parallel", "fresh-template", "web-2 was created on v1"},
+	{"recreates-on-new-revision", "scale-up-below-partition", "parallel", "partition", "web-2 came up on v2"},
+	{"regresses-late", "finished-rollout-stays-finished", "parallel", "no-churn", "deleted web-0, which was already on the wanted revision"},
+	{"ignores-rollbacks", "rollback-as-update-starts", "parallel", "no-churn", "deleted web-0, which was already on the wanted revision v1"},
+	{"acknowledges-with-old-counts", "status-done-when-updated", "parallel", "status", "complete before the controller deleted web-1"},
+	{"frees-quota-early", "quota-held-until-pods-stop", "parallel", "quota-held", "still running"},
 
 	{"reports-without-updating", "rolling-update", "ordered", "deadline", "though the controller's status calls the rollout complete"},
 	{"reports-without-updating", "secret-appears-later", "ordered", "deadline", "is still on v1"},
@@ -50,27 +67,41 @@ var defects = []struct{ defect, scenario, mode, rules, words string }{
 	{"keeps-gate", "update-while-gated", "ordered", "deadline", "held by the scheduling gate"},
 	{"keeps-finalizer", "deletion-frees-quota", "ordered", "deadline", "held by the finalizer"},
 	{"leaks-quota", "deletion-frees-quota", "ordered", "deadline", "against the quota, not 0"},
-	{"loses-pods-at-zero", "scale-to-zero-and-back", "ordered", "deadline", "status has not acknowledged"},
+	{"loses-pods-at-zero", "scale-to-zero-and-back", "parallel", "deadline", "status has not acknowledged"},
 	{"ignores-ended-pods", "evicted-pod-exits-zero", "ordered", "deadline", "web-1 has ended"},
 	{"forgets-claims", "pending-pod-claim-deleted", "ordered", "deadline", "without its claim data-web-0"},
 	{"forgets-on-restart", "controller-restart", "ordered", "deadline", "is still on v1"},
 	{"never-scales-down", "scale-down-while-stuck", "ordered", "deadline", "web-2 is still on the broken revision"},
 	{"ignores-start-ordinal", "start-ordinal", "ordered", "deadline", "is one replica too many"},
+	{"counts-scaled-away-pods", "scale-down-as-update-starts", "parallel", "deadline", "is still on v1"},
+	{"needs-budget-for-broken-pods", "surge-replaces-broken-pods", "parallel", "deadline", "is still on the broken revision"},
+	{"waits-for-terminating-pods", "lost-pod-beside-held-pod", "parallel", "deadline", "expects pod 2 ready, and it does not exist"},
+	{"compares-only-containers", "restart-annotation", "parallel", "deadline", "is still on v1"},
+	{"compares-only-containers", "pull-secret-change", "parallel", "deadline", "is still on v1"},
+	{"updates-first-container", "update-with-sidecar", "parallel", "deadline", "v2 with rollcall-sidecar on v1"},
+	{"inverts-retention", "scaled-away-claims-go", "parallel", "deadline", "data-web-2, whose pod was scaled away, is still there"},
+	{"one-at-a-time", "budget-is-used", "parallel", "deadline", "at once is 1, where maxUnavailable allows 2"},
+	{"counts-only-whole-sets", "status-counts-ready-pods", "parallel", "deadline", "Ready replicas, not 2"},
+	{"refuses-rollbacks", "bad-image-rollback", "parallel", "refused", "no rollback while a rollout is under way"},
 }
 
 func flawedTarget(u *user, defect string, queued bool) *target.Target {
-	crd, err := filepath.Abs("flawed/crd.yaml")
+	manifests, err := filepath.Abs("flawed")
 	u.Expect(err).NotTo(HaveOccurred())
 	body := fmt.Sprintf(`name: %[1]s
 extends: statefulset
+catalogue: 2
+features: null
+evicts: false
 controller: {command: [%[2]q], manifests: [%[3]q]}
 workload:
   object: {apiVersion: flawed.test/v1, kind: Flawed, metadata: {annotations: {flawed.test/defect: %[1]s}}}
-  status: {done: {status.updated: spec.replicas}}
+  paths: {maxSurge: spec.maxSurge}
+  status: {done: {status.updated: spec.replicas}, readyReplicas: status.ready}
 modes: {ordered: {}, parallel: {}, on-delete: {}, recreate: {set: {spec: {updateStrategy: {type: Recreate}}}}}
 quiet: 2s
 knownGaps: []
-`, defect, filepath.Join(bin, "flawed"), crd)
+`, defect, filepath.Join(bin, "flawed"), manifests)
 	if queued {
 		body += fmt.Sprintf(`queue:
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: queue}, data: {defect: %s}}]
@@ -80,6 +111,12 @@ knownGaps: []
 	loaded, err := builtin(u).Loader().Load(u.write("flawed.yaml", targetFile(body)))
 	u.Expect(err).NotTo(HaveOccurred())
 	return loaded
+}
+
+func flawedCase(u *user, defect, name, mode string) plan.Case {
+	scenarios := builtin(u).Scenarios
+	s := scenarios[slices.IndexFunc(scenarios, func(s *scenario.Scenario) bool { return s.Name == name })]
+	return plan.Case{Target: flawedTarget(u, defect, s.NeedsQueue()), Scenario: s, Mode: scenario.Mode(mode)}
 }
 
 func builtin(g Gomega) *plan.Catalog {
@@ -100,26 +137,27 @@ func complete(u *user, cases []plan.Case) *report.Report {
 // This and the next test each fill the machine, so they do not run beside others.
 func TestEveryDefectIsCaught(t *testing.T) {
 	u := newUser(t)
-	scenarios := builtin(u).Scenarios
 	var cases []plan.Case
 	for i, want := range defects {
-		s := scenarios[slices.IndexFunc(scenarios, func(s *scenario.Scenario) bool { return s.Name == want.scenario })]
-		flawed := flawedTarget(u, want.defect, s.NeedsQueue())
-		flawed.Name = fmt.Sprint(i, "-", want.defect)
-		cases = append(cases, plan.Case{Target: flawed, Scenario: s, Mode: scenario.Mode(want.mode)})
+		c := flawedCase(u, want.defect, want.scenario, want.mode)
+		c.Target.Name = fmt.Sprint(i, "-", want.defect)
+		// A stuck that nobody expects is run again, which would double the test's time.
+		if want.rule == judge.Deadline {
+			c.Target.KnownGaps = []target.KnownGap{{Scenario: want.scenario, Verdict: judge.Stuck}}
+		}
+		cases = append(cases, c)
 	}
 	for i, result := range complete(u, cases).Results {
 		t.Run(result.Name(), func(t *testing.T) {
 			g, want := NewWithT(t), defects[i]
 			verdict := judge.Unsafe
-			if want.rules == judge.Deadline {
+			if want.rule == judge.Deadline || want.rule == judge.Refused {
 				verdict = judge.Stuck
 			}
 			g.Expect(result).To(matchers.HaveVerdict(verdict))
 			g.Expect(result.Reason).To(ContainSubstring(want.words))
-			for _, finding := range result.Findings {
-				g.Expect(strings.Fields(want.rules)).To(ContainElement(finding.Rule), result.Details())
-			}
+			// A controller that has done harm may well miss the deadline too.
+			g.Expect(result.Findings).To(And(ContainElement(HaveField("Rule", want.rule)), HaveEach(HaveField("Rule", BeElementOf(want.rule, judge.Deadline)))))
 		})
 	}
 }
@@ -153,9 +191,10 @@ func TestAControllerThatIsBehindIsTriedAgainAndNotBlamed(t *testing.T) {
 func TestEveryScenarioCanFailAndEveryInvariantIsNeeded(t *testing.T) {
 	g := NewWithT(t)
 	catalog := builtin(g)
-	var failing, alone []string
+	// TestAControllerThatPanicsFailsThatCaseAlone has this one.
+	failing, alone := []string{"bare-strategy-update"}, []string{}
 	for _, want := range defects {
-		failing, alone = append(failing, want.scenario), append(alone, strings.TrimPrefix(want.rules, "deadline "))
+		failing, alone = append(failing, want.scenario), append(alone, want.rule)
 	}
 	for _, real := range catalog.Targets {
 		for _, gap := range real.KnownGaps {

@@ -1,10 +1,12 @@
 // Command flawed is a small, real workload controller with defects that can be switched
-// on, one to a workload. With none it passes every scenario. The tests hold the verdicts to it.
+// on, one to a workload. With none, or with one of its sound habits, it passes every scenario.
+// The tests hold the verdicts to it.
 package main
 
 import (
 	"context"
 	"log"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -28,7 +30,11 @@ const (
 	hold = "flawed.test/queue"
 )
 
-var started = time.Now()
+var (
+	started = time.Now()
+	// memory holds, by namespace, what a defect or a habit keeps from one pass to the next.
+	memory sync.Map
+)
 
 func newWorkload() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "flawed.test/v1", "kind": "Flawed"}}
@@ -86,15 +92,19 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	return ctrl.Result{RequeueAfter: p.again}, err
 }
 
-// workload has a StatefulSet's spec.
+// workload has a StatefulSet's spec, and a surge.
 type workload struct {
-	Spec   appsv1.StatefulSetSpec `json:"spec"`
-	Status status                 `json:"status"`
+	Spec struct {
+		appsv1.StatefulSetSpec `json:",inline"`
+		MaxSurge               int `json:"maxSurge"`
+	} `json:"spec"`
+	Status status `json:"status"`
 }
 
 type status struct {
 	ObservedGeneration int64 `json:"observedGeneration"`
 	Updated            int   `json:"updated"`
+	Ready              int   `json:"ready"`
 	// Current is the first template, or the last that every pod ran, and Previous the one before it.
 	Current  *corev1.PodTemplateSpec `json:"current,omitempty"`
 	Previous *corev1.PodTemplateSpec `json:"previous,omitempty"`

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -22,7 +23,8 @@ func (p *pass) serveQueue(ctx context.Context) error {
 	p.queued = true
 	limit, used := resource.MustParse(queue.Data["limit"]), resource.Quantity{}
 	for _, pod := range p.pods {
-		if len(pod.Spec.SchedulingGates) == 0 && len(pod.Finalizers) > 0 {
+		freed := pod.DeletionTimestamp != nil && pod.Annotations[defectKey] == "frees-quota-early"
+		if len(pod.Spec.SchedulingGates) == 0 && slices.Contains(pod.Finalizers, hold) && !freed {
 			used.Add(*pod.Spec.Containers[0].Resources.Requests.Cpu())
 		}
 	}
@@ -31,8 +33,8 @@ func (p *pass) serveQueue(ctx context.Context) error {
 		defect, wanted := pod.Annotations[defectKey], used.DeepCopy()
 		wanted.Add(*pod.Spec.Containers[0].Resources.Requests.Cpu())
 		switch {
-		case pod.DeletionTimestamp != nil && len(pod.Finalizers) > 0 && (ended(pod) || pod.Spec.NodeName == "") && defect != "keeps-finalizer":
-			pod.Finalizers = nil
+		case pod.DeletionTimestamp != nil && slices.Contains(pod.Finalizers, hold) && (ended(pod) || pod.Spec.NodeName == "") && defect != "keeps-finalizer":
+			pod.Finalizers = slices.DeleteFunc(pod.Finalizers, func(name string) bool { return name == hold })
 		case pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) == 0:
 			continue
 		case defect == "keeps-gate" && pod.Annotations[replacementKey] == "true", wanted.Cmp(limit) > 0 && defect != "ignores-quota":

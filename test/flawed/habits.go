@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rollcall/rollcall/internal/app"
+)
+
+// Habits are switched on as defects are. They are unlike upstream and do no harm, so they must pass.
+
+// pace is how many seconds the habit "paces-itself" leaves between two pods.
+const pace = 4
+
+func (p *pass) followHabits(ctx context.Context) (err error) {
+	switch {
+	case p.has("checks-first") && p.Status.Current != nil && !p.wouldStart(ctx, &p.Spec.Template.Spec):
+		p.Spec.Template = *p.Status.Current
+		p.again = time.Second
+	case p.has("rolls-back-by-itself") && p.failed():
+		p.Spec.Template = *p.Status.Current
+	case p.has("restarts-crashing-pods"):
+		for i := range p.pods {
+			if crashed(p.pods[i]) && p.passed(p.pods[i].CreationTimestamp.Time, 2) {
+				err = errors.Join(err, p.remove(ctx, &p.pods[i]))
+			}
+		}
+	case p.has("meets-a-drain") && p.changed() && p.at(0) != nil && p.once("drain"):
+		// This plays someone else, who heeds no budget of the workload's.
+		err = p.SubResource("eviction").Create(ctx, p.at(0), &policyv1.Eviction{})
+	}
+	return err
+}
+
+// wouldStart checks a template as a careful controller does before it takes a pod down.
+func (p *pass) wouldStart(ctx context.Context, pod *corev1.PodSpec) bool {
+	for _, ref := range app.EnvReferences(&pod.Containers[0]) {
+		if ref.Kind == "Secret" && p.live.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: ref.Name}, &corev1.Secret{}) != nil {
+			return false
+		}
+	}
+	return !strings.HasPrefix(pod.Containers[0].Image, app.DeadRegistry)
+}
+
+// failed reports whether a pod of the wanted template has ever crashed.
+func (p *pass) failed() bool {
+	key := p.namespace + "/failed/" + p.revision(&p.Spec.Template)
+	if slices.ContainsFunc(p.pods, func(pod corev1.Pod) bool { return crashed(pod) && !p.outdated(&pod) }) {
+		memory.Store(key, true)
+	}
+	_, failed := memory.Load(key)
+	return failed
+}
+
+func crashed(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return status.RestartCount > 0 })
+}
+
+// due reports whether it is time to replace a pod that the budget allows.
+func (p *pass) due(pod *corev1.Pod) bool {
+	return !p.has("paces-itself") || p.passed(p.firstSeen(string(pod.UID)), pace)
+}

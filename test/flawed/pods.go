@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+func (p *pass) createMissing(ctx context.Context, places []*corev1.Pod) error {
+	if p.recreates() && slices.ContainsFunc(p.pods, func(pod corev1.Pod) bool { return p.outdated(&pod) }) {
+		return nil
+	}
+	for index, pod := range places {
+		if err := p.createClaims(ctx, index, pod); err != nil {
+			return err
+		}
+		if pod == nil {
+			if err := p.Create(ctx, p.newPod(index)); err != nil {
+				return err
+			}
+		}
+		held := pod != nil && pod.DeletionTimestamp != nil && p.has("waits-for-terminating-pods")
+		if held || p.ordered() && !p.available(pod) && !p.has("creates-all-at-once") {
+			break
+		}
+	}
+	return nil
+}
+
+func (p *pass) templateOf(index int) *corev1.PodTemplateSpec {
+	current := p.Status.Current
+	switch {
+	case p.has("scales-on-old-template") && p.once(fmt.Sprint(index)) && current != nil:
+		return current
+	case (p.has("regresses") || p.has("regresses-late")) && p.Status.Previous != nil:
+		return p.Status.Previous
+	case current == nil:
+	case p.protected(index) && !p.has("recreates-on-new-revision"):
+		return current
+	case p.has("updates-first-container"):
+		mixed := current.DeepCopy()
+		mixed.Spec.Containers[0] = p.Spec.Template.Spec.Containers[0]
+		return mixed
+	}
+	return &p.Spec.Template
+}
+
+func (p *pass) newPod(index int) *corev1.Pod {
+	template := p.templateOf(index)
+	pod := &corev1.Pod{Spec: *template.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+		Name: p.name(index), Namespace: p.namespace,
+		Labels:          map[string]string{revisionKey: p.revision(template)},
+		Annotations:     labels.Merge(template.Annotations, labels.Set{defectKey: p.object.GetAnnotations()[defectKey], replacementKey: fmt.Sprint(p.changed())}),
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(p.object, p.object.GroupVersionKind())},
+	}}
+	for i, claim := range p.claimsOf(pod.Name) {
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: p.Spec.VolumeClaimTemplates[i].Name, VolumeSource: source})
+	}
+	if p.queued {
+		pod.Finalizers, pod.Spec.SchedulingGates = []string{hold}, []corev1.PodSchedulingGate{{Name: hold}}
+	}
+	return pod
+}

@@ -1,0 +1,55 @@
+package test
+
+import (
+	"fmt"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/matchers"
+	"github.com/rollcall/rollcall/framework/plan"
+)
+
+// habits are ways in which test/flawed differs from upstream and is sound all the same, with words of the reason.
+var habits = []struct{ habit, scenario, words string }{
+	{"checks-first", "bad-image-rollback", "gave no pod the faulty revision"},
+	{"checks-first", "secret-appears-later", "gave no pod the faulty revision"},
+	{"restarts-crashing-pods", "crashloop-max-unavailable", ""},
+	{"restarts-crashing-pods", "crash-contained-by-min-ready", ""},
+	{"rolls-back-by-itself", "crash-contained-by-min-ready", ""},
+	// Four pods at 4 seconds each take twice the deadline.
+	{"paces-itself", "parallel-updates-in-sequence", ""},
+	{"meets-a-drain", "rolling-update", ""},
+}
+
+func TestSoundHabitsPass(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	var cases []plan.Case
+	for i, want := range habits {
+		c := flawedCase(u, want.habit, want.scenario, "parallel")
+		c.Target.Name = fmt.Sprint(i, "-", want.habit)
+		cases = append(cases, c)
+	}
+	for i, result := range complete(u, cases).Results {
+		t.Run(result.Name(), func(t *testing.T) {
+			NewWithT(t).Expect(result).To(And(matchers.Pass(), HaveField("Reason", ContainSubstring(habits[i].words))))
+		})
+	}
+}
+
+func TestAControllerThatPanicsFailsThatCaseAlone(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	flawedTarget(u, "panics-on-bare-strategy", false)
+	u.run(1, "--target", "flawed.yaml", "--scenario", "bare-strategy-update,rolling-update,start-ordinal", "--mode", "parallel")
+	for _, result := range u.report().Results {
+		if result.Scenario != "bare-strategy-update" {
+			u.Expect(result).To(matchers.Pass())
+			continue
+		}
+		u.Expect(result).To(matchers.HaveVerdict(judge.Unsafe))
+		u.Expect(result.Findings).To(ConsistOf(And(HaveField("Rule", judge.Crashed), HaveField("Message", ContainSubstring("nil pointer dereference")))))
+	}
+}
