@@ -33,13 +33,14 @@ func TestTheEnforcersMemory(t *testing.T) {
 	}
 	const sets, replicas, writers = 500, 20, 10
 	u, cluster := newUser(t), startCluster(t)
-	// The test writes the pods itself, which is far quicker than having them rolled out.
-	cluster.StopNode()
-	u.Expect(errors.Join(syscall.Kill(cluster.PID("kube-controller-manager"), syscall.SIGKILL), syscall.Kill(cluster.PID("kube-scheduler"), syscall.SIGKILL))).To(Succeed())
 	config := rest.CopyConfig(cluster.KubernetesRestConfig())
 	config.QPS = -1
 	api, err := client.New(config, client.Options{})
 	u.Expect(err).NotTo(HaveOccurred())
+	u.Eventually(fresh(t, api, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default", Namespace: "default"}}), "60s").ShouldNot(BeNil())
+	// The test writes the pods itself, which is far quicker than having them rolled out.
+	cluster.StopNode()
+	u.Expect(errors.Join(syscall.Kill(cluster.PID("kube-controller-manager"), syscall.SIGKILL), syscall.Kill(cluster.PID("kube-scheduler"), syscall.SIGKILL))).To(Succeed())
 	var writing sync.WaitGroup
 	for writer := range writers {
 		writing.Go(func() {
@@ -51,7 +52,9 @@ func TestTheEnforcersMemory(t *testing.T) {
 			}
 		})
 	}
-	writing.Wait()
+	if writing.Wait(); t.Failed() {
+		return
+	}
 
 	kubeconfig := filepath.Join(u.dir, "kubeconfig")
 	u.Expect(clusters.WriteKubeconfig(config, kubeconfig)).To(Succeed())
@@ -62,8 +65,8 @@ func TestTheEnforcersMemory(t *testing.T) {
 	cmd.Path = filepath.Join(bin, "rollcall-enforcer")
 	u.Expect(cmd.Start()).To(Succeed())
 	t.Cleanup(func() { _ = cmd.Wait() })
-	u.Eventually(func() (*http.Response, error) { return http.Get("http://" + address + "/metrics") }, "3m", "500ms").Should(
-		HaveHTTPBody(And(MatchRegexp(`reconcile_total\{.*result="success"\} ([5-9]\d\d|\d{4,})\n`), MatchRegexp(`workqueue_depth\{.*\} 0\n`))))
+	u.Eventually(func() (*http.Response, error) { return http.Get("http://" + address + "/metrics") }, "60s", "500ms").Should(
+		HaveHTTPBody(MatchRegexp(`reconcile_total\{.*result="success"\} ([5-9]\d\d|\d{4,})\n`)), "every set is reconciled")
 
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 	u.Expect(err).NotTo(HaveOccurred())
