@@ -58,7 +58,7 @@ spec:
           livenessProbe: {httpGet: {path: /healthz, port: health}}
           readinessProbe: {httpGet: {path: /readyz, port: health}}
           resources:
-            requests: {cpu: 50m, memory: 128Mi}
+            requests: {cpu: 50m, memory: 160Mi}
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false

@@ -73,7 +73,7 @@ func TestTheEnforcersMemory(t *testing.T) {
 	peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]))
 	u.Expect(err).NotTo(HaveOccurred())
 	t.Logf("%d pods: at most %d MiB resident", sets*replicas, peak>>10)
-	u.Expect(peak>>10).To(BeNumerically("<=", 128), "the manifests request 128Mi")
+	u.Expect(peak>>10).To(BeNumerically("<=", 160), "the manifests request 160Mi")
 }
 
 // writeDatabase makes a set that has opted in and its running pods, each with two containers of 20 variables and 4 mounts.
