@@ -19,13 +19,14 @@ import (
 )
 
 // underWay starts a run of one quick case and one that waits for ten minutes, and returns once the first has passed.
-func (u *user) underWay() *exec.Cmd {
+func (u *user) underWay(flags ...string) *exec.Cmd {
 	return u.underWayWith("run", "--cluster", "local", "--target", "statefulset")
 }
 
 // underWayWith is underWay for another cluster or target.
 func (u *user) underWayWith(args ...string) *exec.Cmd {
 	cmd := u.command(append(args, "--scenario", "bad-image-rollback", "--deadline", "10m")...)
+	cmd.Args = append(cmd.Args, flags...)
 	output, err := cmd.StdoutPipe()
 	u.Expect(err).NotTo(HaveOccurred())
 	u.Expect(cmd.Start()).To(Succeed())
@@ -80,7 +81,7 @@ func TestAKilledRunLeavesNoProcessAndCleanSparesALiveOne(t *testing.T) {
 	needsProc(t)
 	t.Parallel()
 	u := newUser(t)
-	killed, alive := u.underWay(), u.underWay()
+	killed, alive := u.underWay(), u.underWay("--out", "another")
 	u.Expect(killed.Process.Kill()).To(Succeed())
 	_ = killed.Wait()
 	u.Eventually(u.processes, 10*time.Second).Should(HaveLen(4))

@@ -37,6 +37,8 @@ type Config struct {
 	Health func(context.Context) error
 	// Restart kills the controller under test and waits until it is back. Nil means that it is not ours to kill.
 	Restart func(context.Context) error
+	// Refresh restarts every controller that works on the cases, which empties their queues. Nil means that they are not all ours.
+	Refresh func(context.Context) error
 	// OwnsNodes says that the cluster's node is ours to change.
 	OwnsNodes bool
 	Cleanup   Cleanup

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -81,9 +82,23 @@ func (d *Driver) removeWorkload(ctx context.Context, namespace string) error {
 	return err
 }
 
-// Quieten removes what finished cases have left, now and from now on, and waits for the cluster to get through it.
-// If that fails the cluster is only less quiet, and the cases that follow still have their own guards.
+// Quieten gives the next cases a controller that has nothing else to do. No case may be under way.
 func (d *Driver) Quieten(ctx context.Context) {
+	d.removeLeftovers(ctx)
+	// A controller's retries share one rate limit, and those of finished cases may have booked it far ahead.
+	if d.Refresh == nil {
+		_ = pause(ctx, cmp.Or(d.Deadline, canaryLimit.Duration()))
+		return
+	}
+	d.restarting.Lock()
+	defer d.restarting.Unlock()
+	if err := d.Refresh(ctx); err != nil {
+		d.abortRunning(true, "restarting the controllers: %w", err)
+	}
+}
+
+// removeLeftovers removes what finished cases have left, now and from now on, and waits for the cluster to get through it.
+func (d *Driver) removeLeftovers(ctx context.Context) {
 	const limit, still = time.Minute, 2 * time.Second
 	d.tidy.Store(true)
 	leftovers := d.namespacesOf(leftOver)

@@ -34,6 +34,10 @@ func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 	if len(again) > 0 && ctx.Err() == nil {
 		s.say("Running %s of %s again on a quiet controller, since the other cases may have swayed the verdict.", plural.Of(len(again), "case"), s.title())
 		s.driver.Quieten(ctx)
+		for _, t := range targetsOf(again) {
+			// This only waits for the controller to be back at work. If it never is, the cases say so.
+			_ = s.driver.Probe(ctx, t)
+		}
 	}
 	// How a race comes out should not depend on what else was selected.
 	again = s.runAll(ctx, append(again, racy...), few, false)
@@ -41,7 +45,6 @@ func (s *session) schedule(ctx context.Context, cases []plan.Case) {
 	again = append(again, s.runAll(ctx, restarting, few, false)...)
 	if len(again) > 0 && ctx.Err() == nil {
 		s.say("Running %s of %s again, one at a time, after a crash or an eviction.", plural.Of(len(again), "case"), s.title())
-		s.driver.Quieten(ctx)
 	}
 	s.runAll(ctx, again, 1, true)
 }

@@ -121,6 +121,14 @@ func (s *session) open(ctx context.Context) error {
 	if program := s.program(); program != nil {
 		config.Restart = program.Restart
 	}
+	if manager := s.cluster.ControllerManager(); manager != nil {
+		config.Refresh = func(ctx context.Context) error {
+			if err := manager.Restart(ctx); err != nil || s.program() == manager {
+				return err
+			}
+			return s.program().Restart(ctx)
+		}
+	}
 	if s.driver, err = driver.Start(ctx, config); err == nil {
 		s.pacer.drivers.Store(s.driver, true)
 		s.say("Kubernetes %s is ready for %s, after %gs", s.version, s.title(), tenths(time.Since(began)))

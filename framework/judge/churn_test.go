@@ -100,6 +100,7 @@ func TestRestartingACrashingPodIsSound(t *testing.T) {
 		{"nor its sound successor", lacking().createSecret().replace(2, "v2", starting).remove("web-2"), unsafe("no-churn/unready/update", "")},
 		{"nor before any pod has shown the fault", parallel().to("v2").replace(2, "v2", willCrash, starting).seen().remove("web-2"), unsafe("no-churn/broken/update", "")},
 		{"nor a successor that serves", parallel().breakTop().replace(2, "v2", willCrash).remove("web-2"), unsafe("no-churn/broken/update", "")},
+		{"and until it has seen the next spec", parallel().breakTop().to("v3").times(3, func(s *story, _ int) { s.replace(2, "v2", crashing) }).replace(2, "v1"), pass},
 		{"nor on a revision that is no longer wanted", parallel().breakTop().to("v3").seen().times(3, restart), unsafe("no-churn/looping/update", "")},
 		{"nor out of turn in a scale-down", ordered().to("v2").replace(2, "v2", willCrash).replace(1, "v2", crashing).change("web-1", betweenCrashes).
 			set(replicas(1)).seen().remove("web-1"), unsafe("ordered-ready/broken/scaling", "")},

@@ -43,7 +43,9 @@ func (j *Judge) checkTakedown(t takedown) {
 	case shedding && j.surplus(s):
 	default:
 		j.recordUnlessEvicted(objections)
-		if t.replaced && j.belongs(t.pod, s) {
+		// Until it has the new spec, a controller that restarts broken pods goes on doing so.
+		restart := slices.ContainsFunc(j.plausibleSpecs(t.after), func(earlier *spec) bool { return j.restarts(t, earlier) })
+		if t.replaced && j.belongs(t.pod, s) && !restart {
 			j.countReplacement(t)
 		}
 	}
