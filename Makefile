@@ -25,7 +25,7 @@ export ROLLCALL_ENFORCER := $(CURDIR)/bin/linux/rollcall-enforcer
 e2e parity: linux-enforcer
 endif
 
-.PHONY: help build e2e test lint report calibrate parity node-image enforcer-image linux-enforcer examples fuzz generate bench dist
+.PHONY: help build e2e test lint report calibrate parity node-image enforcer-image linux-enforcer examples fuzz mutate generate bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]*:.*## / { printf "%-17s %s\n", $$1, $$2 }' Makefile
@@ -91,6 +91,9 @@ examples: build ## Run the example targets and the example module
 
 fuzz: ## Fuzz each loader for FUZZTIME (30s)
 	for package in framework/scenario framework/target internal/check; do go test -run '^$$' -fuzz . -fuzztime $(or $(FUZZTIME),30s) ./$$package || exit; done
+
+mutate: ## Fail unless the judge's tests kill 90% of a sample of mutants; ARGS='-count 0' tries them all
+	go run ./scripts/mutate $(ARGS)
 
 generate: ## Rewrite the schemas and the docs' list of scenarios
 	go run ./scripts/generate

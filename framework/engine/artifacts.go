@@ -57,7 +57,7 @@ func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), beside
 	result := s.result(c, outcome)
 	result.Seconds = tenths(time.Since(began))
 	folder := s.artifacts(c.Target.Name, names.Slug(c.Scenario.Name, 80)+"."+string(c.Mode))
-	if beside.mayHaveSpoilt(outcome, result) {
+	if beside.mayHaveSpoilt(outcome, result.Expected, result.Known() || s.options.Foreseen != nil && s.options.Foreseen(result)) {
 		s.mu.Lock()
 		// Of two attempts that do not count, a failure is the one worth reporting.
 		keep := s.setAside[c] == nil || !s.setAside[c].Verdict.Failed()

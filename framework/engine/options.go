@@ -60,7 +60,9 @@ type Options struct {
 	Shard string
 	Notes []string
 	// Rerun replaces the command and the selection in the line that a result gives for repeating its case.
-	Rerun    func(plan.Case) []string
+	Rerun func(plan.Case) []string
+	// Foreseen picks failures that are no surprise, though no known gap lists them. They are not run a second time to make sure.
+	Foreseen func(report.Result) bool
 	Progress Progress
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
-	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/plural"
 )
 
@@ -62,13 +61,13 @@ const (
 )
 
 // mayHaveSpoilt reports whether an outcome has to be seen again in better company before it counts.
-func (c company) mayHaveSpoilt(outcome judge.Outcome, result report.Result) bool {
+func (c company) mayHaveSpoilt(outcome judge.Outcome, expected judge.Verdict, foreseen bool) bool {
 	// One case's retries can wait behind those of the others, with nothing in its timeline to show it.
 	missedDeadline := slices.ContainsFunc(outcome.Findings, func(f judge.Finding) bool { return f.Rule == judge.Deadline })
 	// A broken invariant stands whatever the load, so there only the deadline's part in a known gap is in doubt.
 	provisionallyUnsafe := outcome.Established != nil && outcome.Established.Verdict == judge.Stuck
-	atStake := outcome.Verdict == judge.Stuck || provisionallyUnsafe || result.Expected == judge.Unsafe
-	surprising := missedDeadline && atStake && !result.Known()
+	atStake := outcome.Verdict == judge.Stuck || provisionallyUnsafe || expected == judge.Unsafe
+	surprising := missedDeadline && atStake && !foreseen
 	return c == aCrowd && (outcome.Crowded || surprising) || c != nothing && outcome.Disturbed
 }
 

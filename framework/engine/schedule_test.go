@@ -6,7 +6,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/rollcall/rollcall/framework/judge"
-	"github.com/rollcall/rollcall/framework/report"
 )
 
 func TestWhichOutcomesAreSeenAgain(t *testing.T) {
@@ -28,7 +27,7 @@ func TestWhichOutcomesAreSeenAgain(t *testing.T) {
 	} {
 		var again []company
 		for _, beside := range []company{aCrowd, aFew, nothing} {
-			if beside.mayHaveSpoilt(test.outcome, report.Result{Verdict: test.outcome.Verdict, Expected: test.expected}) {
+			if beside.mayHaveSpoilt(test.outcome, test.expected, test.outcome.Verdict == test.expected) {
 				again = append(again, beside)
 			}
 		}

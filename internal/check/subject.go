@@ -187,7 +187,7 @@ func (s *Subject) target(name string, catalog *plan.Catalog) (*target.Target, er
 		return nil, err
 	}
 	t.Name, t.Description, t.KnownGaps, t.Quiet = name, "Your StatefulSet "+s.name+".", nil, &metav1.Duration{Duration: quiet}
-	t.Catalogue = edition
+	t.Catalogue, t.Features = edition, nil
 	if hasBareStrategy(set) {
 		// Writing either would add the block.
 		t.Workload.Paths.MaxUnavailable, t.Workload.Paths.Partition = "", ""

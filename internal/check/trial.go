@@ -17,6 +17,7 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/plural"
 )
@@ -105,6 +106,13 @@ func New(files []string, subjects []*Subject, patterns []string, options engine.
 		return nil, err
 	}
 	t.options.Cluster, t.options.Progress = clusters.Local, out.WithoutCases()
+	stock, err := catalog.Loader().Load("statefulset")
+	if err != nil {
+		return nil, err
+	}
+	t.options.Foreseen = func(r report.Result) bool {
+		return slices.ContainsFunc(stock.Gaps(r.Scenario, r.Mode, ""), func(gap target.KnownGap) bool { return gap.Signature == r.Signature })
+	}
 	t.options.Rerun = func(c plan.Case) []string {
 		words := []string{"rollcall", "check", "--scenario", c.Scenario.Source()}
 		for _, file := range files {
