@@ -20,13 +20,12 @@ import (
 
 // underWay starts a run of one quick case and one that waits for ten minutes, and returns once the first has passed.
 func (u *user) underWay(flags ...string) *exec.Cmd {
-	return u.underWayWith("run", "--cluster", "local", "--target", "statefulset")
+	return u.underWayWith(append([]string{"run", "--cluster", "local", "--target", "statefulset"}, flags...)...)
 }
 
 // underWayWith is underWay for another cluster or target.
 func (u *user) underWayWith(args ...string) *exec.Cmd {
 	cmd := u.command(append(args, "--scenario", "bad-image-rollback", "--deadline", "10m")...)
-	cmd.Args = append(cmd.Args, flags...)
 	output, err := cmd.StdoutPipe()
 	u.Expect(err).NotTo(HaveOccurred())
 	u.Expect(cmd.Start()).To(Succeed())
