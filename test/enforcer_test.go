@@ -157,7 +157,7 @@ func TestTheEnforcersOwnRoleIsEnough(t *testing.T) {
 
 	stuckSet(t, admin, "web", map[string]string{enforcer.PolicyAnnotation: string(enforcer.Enforced)})
 	u.Eventually(eventsAbout(t, admin, "web", "DeletedPod"), "60s").Should(HaveLen(1))
-	u.Expect(metrics()).To(HaveHTTPBody(ContainSubstring(`rollcall_enforcer_deletions_total{policy="enforced",result="deleted"} 1`)))
+	u.Eventually(metrics, "60s").Should(HaveHTTPBody(ContainSubstring(`rollcall_enforcer_deletions_total{policy="enforced",result="deleted"} 1`)))
 
 	// Only an Event shows that this pod has not started.
 	unmounted := soundSet(t, admin, "unmounted", 1, enforcer.NeverStarted)

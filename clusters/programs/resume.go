@@ -44,12 +44,12 @@ func (r resuming) RoundTrip(request *http.Request) (*http.Response, error) {
 		return r.next.RoundTrip(request)
 	}
 	t := &transfer{resuming: r, request: request, progressed: time.Now()}
-	response, err := t.connect(nil)
-	if err != nil {
+	if err := t.connect(nil); err != nil {
 		return nil, err
 	}
+	response := *t.response
 	response.Body = t
-	return response, nil
+	return &response, nil
 }
 
 // transfer is one body, read over as many connections as it takes.
@@ -62,35 +62,35 @@ type transfer struct {
 	// failures counts the tries since progressed.
 	failures   int
 	progressed time.Time
-	body       io.ReadCloser
-	// ended is how body ended, if it has.
+	// response is that of the present connection.
+	response *http.Response
+	// ended is how its body ended, if it has.
 	ended error
 }
 
 // connect tries until there is a body to read from offset. cause is how the last try ended, if there was one.
-func (t *transfer) connect(cause error) (*http.Response, error) {
+func (t *transfer) connect(cause error) error {
 	for {
 		silence := t.patience.silence
 		if cause != nil {
 			pause := t.patience.pause << t.failures
 			t.failures++
 			if silence = t.patience.total - time.Since(t.progressed) - pause; silence <= 0 || t.failures > t.patience.retries {
-				return nil, fmt.Errorf("gave up after %d tries: %w", t.failures, cause)
+				return fmt.Errorf("gave up after %d tries: %w", t.failures, cause)
 			}
 			select {
 			case <-time.After(pause):
 			case <-t.request.Context().Done():
-				return nil, context.Cause(t.request.Context())
+				return context.Cause(t.request.Context())
 			}
 		}
-		var response *http.Response
-		if response, cause = t.try(silence); cause == nil {
-			return response, nil
+		if cause = t.try(silence); cause == nil {
+			return nil
 		}
 	}
 }
 
-func (t *transfer) try(silence time.Duration) (*http.Response, error) {
+func (t *transfer) try(silence time.Duration) error {
 	ctx, cancel := context.WithCancelCause(t.request.Context())
 	request := t.request.Clone(ctx)
 	if t.offset > 0 && !t.noRanges {
@@ -101,7 +101,7 @@ func (t *transfer) try(silence time.Duration) (*http.Response, error) {
 	alarm.Stop()
 	if err != nil {
 		cancel(nil)
-		return nil, err
+		return err
 	}
 	body := watchedBody{response.Body, alarm, silence, cancel}
 	switch status := response.StatusCode; {
@@ -115,10 +115,10 @@ func (t *transfer) try(silence time.Duration) (*http.Response, error) {
 	}
 	if err != nil {
 		_ = body.Close()
-		return nil, err
+		return err
 	}
-	t.body = body
-	return response, nil
+	response.Body, t.response = body, response
+	return nil
 }
 
 func (t *transfer) Read(buffer []byte) (n int, err error) {
@@ -126,18 +126,18 @@ func (t *transfer) Read(buffer []byte) (n int, err error) {
 		if errors.Is(t.ended, io.EOF) {
 			return 0, io.EOF
 		} else if t.ended != nil {
-			_ = t.body.Close()
-			if _, err := t.connect(t.ended); err != nil {
+			_ = t.response.Body.Close()
+			if err := t.connect(t.ended); err != nil {
 				return 0, err
 			}
 		}
-		n, t.ended = t.body.Read(buffer)
+		n, t.ended = t.response.Body.Read(buffer)
 	}
 	t.offset, t.failures, t.progressed = t.offset+int64(n), 0, time.Now()
 	return n, nil
 }
 
-func (t *transfer) Close() error { return t.body.Close() }
+func (t *transfer) Close() error { return t.response.Body.Close() }
 
 // watchedBody fails a read that brings nothing for too long.
 type watchedBody struct {
