@@ -103,21 +103,21 @@ func (t *transfer) try(silence time.Duration) error {
 		cancel(nil)
 		return err
 	}
-	body := watchedBody{response.Body, alarm, silence, cancel}
+	response.Body = watchedBody{response.Body, alarm, silence, cancel}
 	switch status := response.StatusCode; {
 	case t.offset > 0 && status == http.StatusOK:
 		// This server starts again from the top.
-		_, err = io.CopyN(io.Discard, body, t.offset)
+		_, err = io.CopyN(io.Discard, response.Body, t.offset)
 	case t.offset > 0 && status != http.StatusPartialContent,
 		status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
 		t.noRanges = t.noRanges || status == http.StatusRequestedRangeNotSatisfiable
 		err = fmt.Errorf("the server answers %s", response.Status)
 	}
 	if err != nil {
-		_ = body.Close()
+		_ = response.Body.Close()
 		return err
 	}
-	response.Body, t.response = body, response
+	t.response = response
 	return nil
 }
 
