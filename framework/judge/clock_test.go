@@ -38,7 +38,7 @@ func TestHowLongAnExpectationMustHold(t *testing.T) {
 		{"a wait", parallel().pause(40), 40, judge.Met},
 		{"whatever happens in it", parallel().to("v2").pause(40).wait(10).roll(2).change("web-2", unready), 30, judge.Met},
 		{"a fault need only show", parallel().breakTop().expect(scenario.FaultVisible), 0, judge.Met},
-		{"a pod need only go", parallel().expectGone("web-0").remove("web-0"), 0, judge.Met},
+		{"a pod need only go", parallel().expectGone().remove("web-0"), 0, judge.Met},
 		{"or be in a state", parallel().expectPod(0, scenario.PodReady, ""), 0, judge.Met},
 		{"a budget need only be used", parallel().to("v2").expect(scenario.BudgetUsed).roll(2), 0, judge.Met},
 		{"before any expectation there is nothing to wait for", unborn(), 0, judge.Met},

@@ -59,7 +59,7 @@ func TestAStuckRolloutNamesWhatIsInTheWay(t *testing.T) {
 func TestTheRemedy(t *testing.T) {
 	broken := func(options ...option) *story { return parallel(options...).breakTop().to("v1").expectLast().timeOut() }
 	held := func() *story {
-		return parallel().expectGone("web-0").change("web-0", stopping, ended, finalized).timeOut()
+		return parallel().expectGone().change("web-0", stopping, ended, finalized).timeOut()
 	}
 	const signature = "converged/broken/rollback"
 	verdicts{

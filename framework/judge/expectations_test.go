@@ -98,8 +98,8 @@ func TestQueueExpectations(t *testing.T) {
 
 func TestGone(t *testing.T) {
 	verdicts{
-		{"the pod goes, whatever follows it", parallel().expectGone("web-0").replace(0, "v1"), pass},
-		{"a finalizer holds it", parallel(reporting).expectGone("web-0").change("web-0", stopping, ended, finalized).timeOut(),
+		{"the pod goes, whatever follows it", parallel().expectGone().replace(0, "v1"), pass},
+		{"a finalizer holds it", parallel(reporting).expectGone().change("web-0", stopping, ended, finalized).timeOut(),
 			stuck("gone/finalizer/pod-loss", "web-0 is Completed and held by the finalizer example.com/hold 30s after its deletion.")},
 	}.check(t)
 }

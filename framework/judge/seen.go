@@ -70,5 +70,5 @@ func (j *Judge) healthy(p *pod, s *spec) bool {
 // It reuses a name only once it has seen that name free, and so has seen all that happened to pods before then.
 func (j *Judge) takedownUnseen(down, made *pod) bool {
 	before := j.predecessors[made.Name]
-	return down.takenDown != nil && j.calm-down.takenDown.calm <= notice && (before == nil || before.goneEntry < down.takenDown.entry)
+	return down.takenDown != nil && j.calm-down.takenDown.calm <= notice && (before == nil || before.gone.entry < down.takenDown.entry)
 }

@@ -70,8 +70,9 @@ func (s *story) doom(name string) *story {
 
 func (s *story) lose(name string) *story { return s.doom(name).remove(name) }
 
-func (s *story) expectGone(name string) *story {
-	return s.step(timeline.Step{Removes: []string{s.pods[name].UID}, Expect: scenario.Gone})
+// expectGone has the scenario remove web-0, and wait for it to go.
+func (s *story) expectGone() *story {
+	return s.step(timeline.Step{Removes: []string{s.pods["web-0"].UID}, Expect: scenario.Gone})
 }
 
 func (s *story) replace(number int, revision string, edits ...podEdit) *story {

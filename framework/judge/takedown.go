@@ -65,7 +65,7 @@ func (j *Judge) against(t takedown, s *spec) []Finding {
 		return j.breach(invariant, t.Name, j.stateOf(t.pod, s), objection(t, s))
 	}
 	switch {
-	case j.restarts(t, s):
+	case j.restarts(t, s), j.followsLoss(t):
 		return nil
 	case !j.counts(t.pod, s):
 		return breach(scenario.OrderedReady, j.scaledOutOfTurn)
@@ -158,16 +158,11 @@ func (j *Judge) scaledOutOfTurn(t takedown, s *spec) string {
 }
 
 func (j *Judge) belowPartition(t takedown, s *spec) string {
-	return when(s.protects(t.Ordinal), "The controller %s, which is below the partition of %d.", t, s.Partition)
+	return when(s.protects(t.Ordinal) && !j.groupBroken(t), "The controller %s, which is below the partition of %d.", t, s.Partition)
 }
 
 func (j *Judge) surplus(s *spec) bool {
 	return !j.rules.Ordinals && j.count(func(p *pod) bool { return p.Live() }) > s.Replicas*j.rules.GroupSize
-}
-
-// groupBroken reports whether a fellow of the pod is down. A group is replaced as a whole, so the rest may follow.
-func (j *Judge) groupBroken(t takedown) bool {
-	return j.count(func(p *pod) bool { return p.Replica == t.Replica && p.Live() }) < j.rules.GroupSize
 }
 
 func (j *Judge) needless(t takedown, s *spec) string {

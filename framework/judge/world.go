@@ -69,9 +69,11 @@ type pod struct {
 	atRiskFrom int
 	// extra says that no spec had a place for its ordinal, so the controller made it as surge.
 	extra bool
-	// takenDown is when the controller took it out of service, and goneEntry the entry in which it went.
+	// takenDown is when the controller took it out of service, and gone when it went.
 	takenDown *moment
-	goneEntry int
+	gone      moment
+	// leftBehind says that another pod of its group has gone, which it may follow at any time.
+	leftBehind bool
 }
 
 // moment is a time by the calm clock, and the entry that came then.
@@ -174,7 +176,8 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	if p.Gone {
 		j.checkForce(p)
 		j.pods = slices.DeleteFunc(j.pods, func(other *pod) bool { return other == p })
-		j.departed[p.UID], j.predecessors[p.Name], p.goneEntry = p, p, j.entries
+		j.departed[p.UID], j.predecessors[p.Name], p.gone = p, p, moment{j.calm, j.entries}
+		j.leaveFellows(p)
 	}
 	j.checkQuota(p)
 }
