@@ -158,7 +158,8 @@ func (j *Judge) charge(w *wait, span timeline.Time) (_ timeline.Time, overdue st
 		w.held = 0
 	}
 	switch {
-	case holds && len(j.stalls) == 0:
+	// The next step is timed by one pod's state, so it cannot wait for a stall to end.
+	case holds && (len(j.stalls) == 0 || w.expect == scenario.OnePod && w.hold == 0):
 		return j.chargeHold(w, span), ""
 	case owed != "":
 		span = min(span, w.patience-w.environment)

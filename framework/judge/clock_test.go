@@ -159,3 +159,8 @@ func TestAWaitCatchesARegressionLongAfterConvergence(t *testing.T) {
 		{"nothing happens", finished().wait(30).expectLast(), pass},
 	}.check(t)
 }
+
+func TestOnePodsStateIsMetInAStall(t *testing.T) {
+	ready := timeline.Step{Expect: scenario.OnePod, Pod: &scenario.PodExpectation{Ordinal: 1, State: scenario.PodReady}}
+	timings{{"at once", parallel().stall(false).step(ready), 0, judge.Met}}.check(t)
+}

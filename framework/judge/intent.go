@@ -139,6 +139,9 @@ func (j *Judge) noteRollout() {
 
 func (j *Judge) addSpec(wanted timeline.Spec) {
 	previous := j.latest()
+	if j.converged() {
+		j.forgetOrphans()
+	}
 	if j.noteRollout(); len(j.specs) == 0 {
 		j.rolledOut = wanted.Revision
 	}

@@ -19,6 +19,8 @@ type world struct {
 	claims       map[string]timeline.Claim
 	// claimUsers holds the last pod to mount each claim.
 	claimUsers map[string]*pod
+	// owners holds the pods' owners, by UID.
+	owners map[string]*owner
 	// shownIn holds each replica and revision of which some pod has shown its fault.
 	shownIn  map[[2]string]bool
 	events   map[[2]string]bool
@@ -45,7 +47,7 @@ func newWorld() world {
 	return world{
 		departed: map[string]*pod{}, predecessors: map[string]*pod{}, claims: map[string]timeline.Claim{},
 		events: map[[2]string]bool{}, replacements: map[string]int{}, stalls: map[string]bool{},
-		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{}, replicas: map[string]int{},
+		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{}, replicas: map[string]int{}, owners: map[string]*owner{},
 	}
 }
 
@@ -112,6 +114,7 @@ func (j *Judge) addPod(state *timeline.Pod) {
 		j.replicas[p.Replica] = len(j.replicas)
 	}
 	p.replica = j.replicas[p.Replica]
+	j.noteOwner(p)
 	p.extra = j.rules.Ordinals && !slices.ContainsFunc(j.plausibleSpecs(state), func(s *spec) bool { return s.covers(p.Ordinal) })
 	for _, claim := range p.Claims {
 		j.claimUsers[claim] = p
@@ -138,6 +141,11 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 		j.disturb("The cluster itself took %s away (%s), so the rollout was disturbed.", p.Name, next.Disruption)
 	case deleted && next.Evicted:
 		j.observeEviction(p)
+	case deleted && j.collected(p):
+		j.removed[p.UID] = true
+	}
+	if p.Live() && !next.Live() {
+		j.orphanFellows(p)
 	}
 
 	wasServing, availableAt := p.Serving(), p.availableAt(j.latest())
@@ -163,6 +171,7 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 		p.servingSince = j.now
 	}
 	p.Pod, p.showed = *next, p.showed && !updated
+	j.noteOwner(p)
 	j.noteSymptom(p)
 	if wasServing && !tookDown && (!p.Serving() || p.availableAt(j.latest()) > availableAt) {
 		p.drops = append(p.drops, drop{j.calm, availableAt})

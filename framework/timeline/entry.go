@@ -93,6 +93,8 @@ type Pod struct {
 	// Replica is shared by the pods of one replica.
 	Replica string `json:"replica"`
 	Ordinal int    `json:"ordinal,omitempty"`
+	// Owner is the UID of the object that controls the pod. It is recorded only where a replica is a group of pods.
+	Owner string `json:"owner,omitempty"`
 	// Revision is read from the pod's own spec.
 	Revision string `json:"revision"`
 	// State is what kubectl would show, and Message explains it.

@@ -77,6 +77,9 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 			p.Claims = append(p.Claims, volume.PersistentVolumeClaim.ClaimName)
 		}
 	}
+	if owner := metav1.GetControllerOf(pod); owner != nil && w.groupSize() > 1 {
+		p.Owner = string(owner.UID)
+	}
 	if api.ReplicaLabel != "" {
 		p.Replica = pod.Labels[api.ReplicaLabel]
 	}

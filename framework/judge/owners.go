@@ -1,0 +1,45 @@
+package judge
+
+// In a group, the workers often belong to a set of their own, which belongs to the leader. When the leader
+// goes, the garbage collector removes that set and its pods, and the set may recreate a pod before it is removed.
+
+// owner is what controls some pods.
+type owner struct {
+	// replica is the number of its first pod's replica, and shared says that it has pods in others too.
+	replica int
+	shared  bool
+	// orphaned says that its group has lost a pod of another owner, since a change last found the pods converged.
+	orphaned bool
+}
+
+func (j *Judge) noteOwner(p *pod) {
+	if j.owners[p.Owner] == nil {
+		j.owners[p.Owner] = &owner{replica: p.replica}
+	}
+	o := j.owners[p.Owner]
+	o.shared = o.shared || o.replica != p.replica
+}
+
+// orphanFellows takes in the loss of a pod.
+func (j *Judge) orphanFellows(lost *pod) {
+	if j.collected(lost) {
+		return
+	}
+	for _, p := range j.pods {
+		if p.replica == lost.replica && p.Owner != lost.Owner {
+			j.owners[p.Owner].orphaned = true
+		}
+	}
+}
+
+// collected reports whether the pod's deletion is put down to the garbage collector.
+func (j *Judge) collected(p *pod) bool {
+	o := j.owners[p.Owner]
+	return p.Owner != "" && o.orphaned && !o.shared
+}
+
+func (j *Judge) forgetOrphans() {
+	for _, o := range j.owners {
+		o.orphaned = false
+	}
+}

@@ -1,0 +1,30 @@
+package judge_test
+
+import (
+	"testing"
+
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+func ownedBy(uid string) podEdit { return func(p *timeline.Pod) { p.Owner = uid } }
+
+func TestWhatTheGarbageCollectorRemovesIsNotTheControllers(t *testing.T) {
+	// One set has the leaders, and web-2 has one for its worker.
+	owned := func(worker string) *story {
+		return parallel(inPairs).change("web-1", ownedBy("leaders")).change("web-2", ownedBy("leaders")).change("web-2-worker", ownedBy(worker))
+	}
+	// The group is lost and comes back, and its new worker is deleted.
+	recreates := func(s *story, worker string) *story {
+		s.lose("web-2").lose("web-2-worker").startMember("web-2", 2, "v1", ownedBy("leaders"))
+		return s.startMember("web-2-worker", 2, "v1", ownedBy(worker)).seen()
+	}
+	churn := unsafe("no-churn/updated/pod-loss", "deleted web-2-worker")
+	verdicts{
+		{"a worker that the old set made again", recreates(owned("old"), "old").remove("web-2-worker"), pass},
+		{"but not one of the new set", recreates(owned("old"), "new").remove("web-2-worker"), churn},
+		{"nor one whose set has the leader too", recreates(owned("leaders"), "leaders").remove("web-2-worker"), churn},
+		{"nor one whose set has other groups' workers", recreates(owned("all").change("web-1-worker", ownedBy("all")), "all").remove("web-2-worker"), churn},
+		{"nor one of a set that has outlasted the rollout", recreates(owned("old"), "old").to("v1").seen().remove("web-2-worker"), unsafe("no-churn/updated/settings", "")},
+		{"nor the leader", recreates(owned("old"), "old").remove("web-2"), unsafe("no-churn/updated/pod-loss", "deleted web-2,")},
+	}.check(t)
+}
