@@ -61,3 +61,20 @@ func TestABareStrategyHasOnlyItsType(t *testing.T) {
 	object, err := w.Object(w.Scenario.States()[0])
 	g.Expect(target.Path("spec.updateStrategy").Get(object.Object), err).To(Equal(map[string]any{"type": "RollingUpdate"}))
 }
+
+func TestOnSharedNodesPodsAskNotToBeEvicted(t *testing.T) {
+	g := NewWithT(t)
+	w := caseOf(g, "statefulset", "rolling-update", "parallel")
+	g.Expect(podAfter(g, w, 0).Annotations).To(BeEmpty())
+	shared := workload.New(w.Target, w.Scenario, w.Mode, "ns", workload.Options{SharedNodes: true})
+	g.Expect(podAfter(g, shared, 0).Annotations).To(And(
+		HaveKeyWithValue("karpenter.sh/do-not-disrupt", "true"), HaveKeyWithValue("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")))
+}
+
+func TestAnEvictionIsRecordedAsOne(t *testing.T) {
+	g := NewWithT(t)
+	w := caseOf(g, "statefulset", "rolling-update", "parallel")
+	pod := podAfter(g, w, 0)
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "EvictionByEvictionAPI"}}
+	g.Expect(w.Pod(pod, time.Now())).To(And(HaveField("Evicted", true), HaveField("Disruption", "")))
+}
