@@ -1,8 +1,6 @@
 package judge
 
 import (
-	"slices"
-
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
@@ -67,7 +65,10 @@ func (j *Judge) timeTemptation(span timeline.Time) {
 	if len(j.specs) < 2 || s.MinReadySeconds < 2 {
 		return
 	}
-	hasNext := j.rules.Checks(scenario.Budget) && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.Serving() && !s.wants(&p.Pod) })
+	// The budget protects the next pod only if it is available, and that is sure only if it was when the update came.
+	hasNext := j.rules.Checks(scenario.Budget) && j.find(func(p *pod) bool {
+		return p.Serving() && !s.wants(&p.Pod) && p.availableAt(s) <= s.appliedAt
+	}) != nil
 	if !hasNext && !j.rules.Checks(scenario.Status) {
 		return
 	}

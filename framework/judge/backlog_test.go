@@ -93,6 +93,9 @@ func TestAPassNeedsAChanceToIgnoreMinReadySeconds(t *testing.T) {
 	g.Expect(verdict(budget().acknowledged(spec, 5, first).roll(1).wait(5))).To(Equal(judge.Pass), "it acted at once, and acknowledged later")
 	g.Expect(verdict(budget().acknowledged(spec, 0).stall(false).roll(2).wait(5).roll(1).wait(5).stall(true))).
 		To(Equal(judge.Error), "after the last pod there is none to take down")
+	spec.MinReadySeconds = 12
+	g.Expect(budget().acknowledged(spec, 0).roll(2).wait(0.2).roll(1).wait(0.2).roll(0).expect(scenario.Converged).wait(12).outcome().Verdict).
+		To(Equal(judge.Pass), "no pod that it took down had been available")
 }
 
 func TestAControllerIsTooFarBehindIfItMovedWithinThreeReactionsOfTheDeadline(t *testing.T) {
