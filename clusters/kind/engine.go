@@ -87,7 +87,7 @@ func (e Engine) isDisguised(ctx context.Context) bool {
 		return false
 	}
 	version, _ := e.output(ctx, "-v")
-	return !strings.HasPrefix(version, "Docker version")
+	return version != "" && !strings.HasPrefix(version, "Docker version")
 }
 
 // isDesktop reports whether the engine is Docker Desktop, which runs in a VM even on Linux.
