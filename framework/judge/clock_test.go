@@ -164,3 +164,11 @@ func TestOnePodsStateIsMetInAStall(t *testing.T) {
 	ready := timeline.Step{Expect: scenario.OnePod, Pod: &scenario.PodExpectation{Ordinal: 1, State: scenario.PodReady}}
 	timings{{"at once", parallel().stall(false).step(ready), 0, judge.Met}}.check(t)
 }
+
+func TestAWaitBeginsWhenTheControllerHasTheChange(t *testing.T) {
+	waiting := func() *story {
+		return parallel(reporting).to("v2").step(timeline.Step{Expect: scenario.Elapsed, Wait: 8 * timeline.Second})
+	}
+	timings{{"however late", waiting().wait(20).ack(), 8, judge.Met}}.check(t)
+	verdicts{{"or never", waiting().timeOut(), stuck("elapsed/no-pod/update", "wait has not begun")}}.check(t)
+}

@@ -36,7 +36,8 @@ func (j *Judge) holds(w *wait, environmentsMove string) bool {
 	case scenario.OnePod:
 		return w.pod != nil && j.podIs(*w.pod)
 	}
-	return w.expect == scenario.Elapsed
+	// Time that a controller spends on other cases shows nothing of what it does with this change.
+	return w.expect == scenario.Elapsed && (j.caughtUp() || j.blind())
 }
 
 // noteMilestones remembers the states that an expectation may ask for after they have passed.
@@ -114,6 +115,8 @@ func (j *Judge) obstacleTo(w *wait) (*pod, string) {
 		return nil, fmt.Sprintf("The most replicas out of service at once is %d, where maxUnavailable allows %d,", s.mostOut, s.MaxUnavailable)
 	case scenario.ClaimsRemoved:
 		return nil, fmt.Sprintf("The claim %s, whose pod was scaled away, is still there", j.leftoverClaim())
+	case scenario.Elapsed:
+		return nil, "The scenario's wait has not begun"
 	case scenario.OnePod:
 		return nil, j.describeOnePod(w.pod)
 	}
