@@ -1,28 +1,24 @@
-// Package driver runs cases against one cluster. It performs each step, records
-// what the cluster does in a timeline, and asks the judge when a step is over.
+// Package driver runs cases against a cluster that the caller has set up. Most callers
+// want package engine or package suites, which also start clusters and grade the results.
 package driver
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 )
+
+// RunLabel is the label that holds the run's ID, on every namespace that a run makes.
+const RunLabel = drive.RunLabel
 
 // Config is a cluster, and the terms on which cases run there.
 type Config struct {
@@ -33,12 +29,10 @@ type Config struct {
 	Deadline, Patience time.Duration
 	Workload           workload.Options
 
-	// Health returns why the cluster or the controller cannot be experimented on, or nil. See Crashed.
+	// Health returns why the cluster or the controller cannot be experimented on, or nil.
 	Health func(context.Context) error
 	// Restart kills the controller under test and waits until it is back. Nil means that it is not ours to kill.
 	Restart func(context.Context) error
-	// Refresh restarts every controller that works on the cases, which empties their queues. Nil means that they are not all ours.
-	Refresh func(context.Context) error
 	// OwnsNodes says that the cluster's node is ours to change.
 	OwnsNodes bool
 	Cleanup   Cleanup
@@ -51,171 +45,68 @@ type Cleanup int
 
 // The degrees of cleanup. Less is cheaper, and a throwaway cluster needs little.
 const (
-	RemoveNamespaces Cleanup = iota
-	RemoveWorkloads
-	RemoveNothing
+	RemoveNamespaces = Cleanup(drive.RemoveNamespaces)
+	RemoveWorkloads  = Cleanup(drive.RemoveWorkloads)
+	RemoveNothing    = Cleanup(drive.RemoveNothing)
 )
+
+// Record is what a case leaves behind.
+type Record struct {
+	Timeline *timeline.Timeline
+	Workload *workload.Workload
+	// Objects are the workload, pods and claims at the moment of the verdict, before any remedy.
+	Objects []runtime.Object
+}
 
 // Driver runs any number of cases at once on one set of watches.
 type Driver struct {
 	Config
-	core    kubernetes.Interface
-	dynamic dynamic.Interface
-	mapper  meta.RESTMapper
-
-	// ctx lasts until Close. Watches and canaries belong to no one case.
-	ctx        context.Context
-	cancel     context.CancelFunc
-	background sync.WaitGroup
-
-	// skew is how far the cluster's clock is ahead of ours, in nanoseconds.
-	skew       atomic.Int64
-	restarting sync.RWMutex
-	restarts   batch[struct{}]
-	// stable says that the controller has been seen to keep running with no case. restarting guards it.
-	stable bool
-	// tidy says that finished cases are removed, whatever Cleanup says.
-	tidy atomic.Bool
-
-	watching sync.Mutex
-	watched  map[schema.GroupVersionResource]bool
-
-	mu         sync.Mutex
-	recorders  map[string]*recorder
-	stalls     map[string]bool
-	broken     error
-	canaries   map[*target.Target]*batch[timeline.Canary]
-	namespaces []string
-	// workloads holds those that may exist, by namespace.
-	workloads map[string]*tracked
+	inner *drive.Driver
 }
 
 // Start connects to the cluster and begins to watch it. The caller must Close the driver.
 func Start(ctx context.Context, config Config) (*Driver, error) {
-	d := &Driver{
-		Config: config, watched: map[schema.GroupVersionResource]bool{}, workloads: map[string]*tracked{},
-		recorders: map[string]*recorder{}, stalls: map[string]bool{}, canaries: map[*target.Target]*batch[timeline.Canary]{},
-	}
-	if err := d.connect(); err != nil {
+	inner, err := drive.Start(ctx, drive.Config{
+		REST: config.REST, RunID: config.RunID, Deadline: config.Deadline, Patience: config.Patience, Workload: config.Workload,
+		Health: config.Health, Restart: config.Restart,
+		OwnsNodes: config.OwnsNodes, Cleanup: drive.Cleanup(config.Cleanup), KeepFailed: config.KeepFailed,
+	})
+	if err != nil {
 		return nil, err
 	}
-	d.ctx, d.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	err := d.watchCore(ctx)
-	if err == nil {
-		err = d.startPulse(ctx)
-	}
-	if err != nil {
-		_ = d.Close(ctx)
-		return nil, err
-	}
-	return d, nil
+	return &Driver{Config: config, inner: inner}, nil
 }
 
-func (d *Driver) connect() error {
-	config := rest.CopyConfig(d.REST)
-	config.QPS, config.Timeout, config.UserAgent = -1, 0, "rollcall"
-	config.WarningHandler = rest.NoWarnings{}
-	client, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return err
-	}
-	if d.mapper, err = apiutil.NewDynamicRESTMapper(config, client); err != nil {
-		return err
-	}
-	if d.dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
-		return err
-	}
-	config.ContentType = runtime.ContentTypeProtobuf
-	d.core, err = kubernetes.NewForConfigAndClient(config, client)
-	return err
+// Run runs one case to its end. It calls begun as soon as the case counts toward Load.
+func (d *Driver) Run(ctx context.Context, c plan.Case, begun func()) Record {
+	record := d.inner.Run(ctx, c, begun)
+	return Record{Timeline: record.Timeline, Workload: record.Workload, Objects: record.Objects}
 }
 
-// Close stops watching and, if namespaces are to be removed, waits until ctx is done for them to go.
-func (d *Driver) Close(ctx context.Context) error {
-	d.cancel()
-	d.background.Wait()
-	if d.Cleanup != RemoveNamespaces {
-		return nil
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return RemoveAll(ctx, d.core, d.namespaces)
-}
+// Probe waits until the target's controller shows that it is at work.
+func (d *Driver) Probe(ctx context.Context, t *target.Target) error { return d.inner.Probe(ctx, t) }
 
 // Load returns how many cases are making work for the cluster, as opposed to waiting, and whether it is too slow just now.
-func (d *Driver) Load() (busy int, stalled bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, r := range d.recorders {
-		if r.busy() {
-			busy++
-		}
-	}
-	return busy, len(d.stalls) > 0 && d.broken == nil
+func (d *Driver) Load() (busy int, stalled bool) { return d.inner.Load() }
+
+// Close stops watching and, if namespaces are to be removed, waits until ctx is done for them to go.
+func (d *Driver) Close(ctx context.Context) error { return d.inner.Close(ctx) }
+
+// Unsupported returns an error that makes a case unsupported.
+func Unsupported(format string, args ...any) error { return drive.Unsupported(format, args...) }
+
+// IsUnsupported reports whether err came from Unsupported.
+func IsUnsupported(err error) bool { return drive.IsUnsupported(err) }
+
+// Sentence spells an error as a verdict's reason.
+func Sentence(err error) string { return drive.Sentence(err) }
+
+// Abandoned returns the namespaces of runs that have ended.
+func Abandoned(ctx context.Context, client kubernetes.Interface) ([]string, error) {
+	return drive.Abandoned(ctx, client)
 }
 
-func (d *Driver) stalled() bool {
-	_, stalled := d.Load()
-	return stalled
-}
-
-// enrol routes a namespace's changes to r, which starts in the state that the cluster is in.
-func (d *Driver) enrol(r *recorder) (leave func()) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.recorders[r.workload.Namespace] = r
-	for _, cause := range slices.Sorted(maps.Keys(d.stalls)) {
-		r.add(timeline.Entry{Stall: &timeline.Stall{Cause: cause}})
-	}
-	if d.broken != nil {
-		r.abort(d.broken)
-	}
-	return func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		delete(d.recorders, r.workload.Namespace)
-	}
-}
-
-func (d *Driver) recorderOf(namespace string) *recorder {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.recorders[namespace]
-}
-
-// stall stops or restarts the deadline of every case.
-func (d *Driver) stall(cause string, stalled bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.stalls[cause] == stalled {
-		return
-	}
-	if d.stalls[cause] = true; !stalled {
-		delete(d.stalls, cause)
-	}
-	for _, r := range d.recorders {
-		r.add(timeline.Entry{Stall: &timeline.Stall{Cause: cause, Over: !stalled}})
-	}
-}
-
-// abortRunning ends the cases under way. With lasting, it also ends all that would follow.
-func (d *Driver) abortRunning(lasting bool, format string, args ...any) {
-	err := fmt.Errorf(format, args...)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if lasting && d.broken == nil {
-		d.broken = err
-	}
-	for _, r := range d.recorders {
-		r.abort(err)
-	}
-}
-
-func pause(ctx context.Context, span time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(span):
-		return nil
-	}
+// RemoveAll deletes namespaces, and waits until ctx is done for them to go.
+func RemoveAll(ctx context.Context, client kubernetes.Interface, namespaces []string) error {
+	return drive.RemoveAll(ctx, client, namespaces)
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/kind"
 	"github.com/rollcall/rollcall/clusters/local"
-	"github.com/rollcall/rollcall/framework/driver"
-	"github.com/rollcall/rollcall/framework/evidence"
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/evidence"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 	"github.com/rollcall/rollcall/internal/names"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
@@ -82,7 +82,7 @@ func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), beside
 }
 
 // save writes an attempt's artifacts into a folder of the report, if there is one, and names it in the result.
-func (s *session) save(ctx context.Context, folder string, record driver.Record, result *report.Result, logs []clusters.Log) {
+func (s *session) save(ctx context.Context, folder string, record drive.Record, result *report.Result, logs []clusters.Log) {
 	if s.options.Out == "" {
 		return
 	}

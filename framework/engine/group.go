@@ -6,10 +6,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 )
 
 // group is the cases that can share a cluster, because their targets have the same gates and controller.
@@ -92,13 +92,13 @@ func (g *group) run(ctx context.Context, round int) {
 			case ctx.Err() != nil:
 			case caseErr == nil:
 				cases = append(cases, c)
-			case driver.IsUnsupported(caseErr):
-				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Unsupported, Reason: driver.Sentence(caseErr)}))
+			case drive.IsUnsupported(caseErr):
+				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Unsupported, Reason: drive.Sentence(caseErr)}))
 			default:
 				if s != nil {
 					s.failed.Store(true)
 				}
-				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Error, Reason: driver.Sentence(caseErr)}))
+				g.record(c, g.result(c, judge.Outcome{Verdict: judge.Error, Reason: drive.Sentence(caseErr)}))
 			}
 		}
 	}

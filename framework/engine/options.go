@@ -14,11 +14,11 @@ import (
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/existing"
-	"github.com/rollcall/rollcall/clusters/install"
 	"github.com/rollcall/rollcall/clusters/local"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/lab/install"
 	"github.com/rollcall/rollcall/internal/outdir"
 	"github.com/rollcall/rollcall/internal/suggest"
 )

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollcall/rollcall/framework/driver"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 )
 
 // pacer starts cases no faster than the machine gets through their work. Starting more would not
@@ -31,7 +31,7 @@ func (p *pacer) admit(ctx context.Context) (begun func(), err error) {
 func (p *pacer) hasRoom() bool {
 	total := 0
 	for key := range p.drivers.Range {
-		busy, stalled := key.(*driver.Driver).Load()
+		busy, stalled := key.(*drive.Driver).Load()
 		if total += busy; stalled {
 			// A slow cluster gets a little, in case it is slow for reasons of its own.
 			total += p.most / 2

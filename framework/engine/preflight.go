@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/rollcall/rollcall/clusters/existing"
-	"github.com/rollcall/rollcall/clusters/install"
-	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/lab/drive"
+	"github.com/rollcall/rollcall/internal/lab/install"
 	"github.com/rollcall/rollcall/internal/rights"
 )
 
@@ -40,7 +40,7 @@ func (p *preflight) checkCluster(ctx context.Context, gates map[string]bool) err
 		return err
 	}
 	if lack := p.cluster.LacksGates(ctx, gates); lack != "" {
-		return driver.Unsupported("%s", lack)
+		return drive.Unsupported("%s", lack)
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func (p *preflight) checkAPI(ctx context.Context, t *target.Target) error {
 		kind := object.Unstructured().GroupVersionKind()
 		resource, err := p.cluster.Resource(kind)
 		if err == nil && resource == "" {
-			return driver.Unsupported("the cluster does not serve %s in %s. Install the controller, or give --install", kind.Kind, kind.GroupVersion())
+			return drive.Unsupported("the cluster does not serve %s in %s. Install the controller, or give --install", kind.Kind, kind.GroupVersion())
 		}
 		permission := existing.Permission{Group: kind.Group, Resource: resource, Verbs: existing.WorkloadVerbs()}
 		if i > 0 {
@@ -68,7 +68,7 @@ func (p *preflight) checkAPI(ctx context.Context, t *target.Target) error {
 }
 
 // probe waits for the canary of a controller that the cluster should have already.
-func (p *preflight) probe(ctx context.Context, d *driver.Driver, t *target.Target) error {
+func (p *preflight) probe(ctx context.Context, d *drive.Driver, t *target.Target) error {
 	// A built-in controller has no API whose absence would show. Without a pod it may still run elsewhere, so it gets a short try.
 	const shortTry = 10 * time.Second
 	absent, err := install.LacksBuiltinPod(ctx, p.cluster.Client(), t.Controller)
@@ -84,9 +84,9 @@ func (p *preflight) probe(ctx context.Context, d *driver.Driver, t *target.Targe
 	case err == nil:
 		return nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return driver.Unsupported("the cluster has no pod of %s, and nothing did its work within %s. Install the controller, or give --install", describeController(t.Controller), shortTry)
+		return drive.Unsupported("the cluster has no pod of %s, and nothing did its work within %s. Install the controller, or give --install", describeController(t.Controller), shortTry)
 	default:
-		return fmt.Errorf("%s Rollcall did not start the controller: see that the cluster's own is running, or give --install", driver.Sentence(err))
+		return fmt.Errorf("%s Rollcall did not start the controller: see that the cluster's own is running, or give --install", drive.Sentence(err))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/rollcall/rollcall/clusters/existing"
 	"github.com/rollcall/rollcall/clusters/kind"
 	"github.com/rollcall/rollcall/clusters/local"
-	"github.com/rollcall/rollcall/framework/driver"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 	"github.com/rollcall/rollcall/internal/plural"
 )
 
@@ -29,7 +29,7 @@ type site struct {
 	trial *trial
 
 	patience time.Duration
-	cleanup  driver.Cleanup
+	cleanup  drive.Cleanup
 	// clusters bounds those running and feeding those that have cases yet to begin. cases is for each cluster, and busy for the run.
 	clusters, feeding, cases, busy int
 }
@@ -59,7 +59,7 @@ func (r *Run) chooseSite(ctx context.Context) site {
 		lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
 		why := lines[0]
 		if len(lines) > 1 {
-			r.say("%s", driver.Sentence(err))
+			r.say("%s", drive.Sentence(err))
 			why += " … " + lines[len(lines)-1]
 		}
 		return r.localSite(why)
@@ -97,7 +97,7 @@ func (r *Run) kindSite(ctx context.Context) (site, error) {
 			own.FeatureGates = gates
 			return kind.New(own)
 		},
-		patience: 5 * time.Minute, cleanup: driver.RemoveWorkloads,
+		patience: 5 * time.Minute, cleanup: drive.RemoveWorkloads,
 		clusters: capacity.Clusters, feeding: machine.Cores, cases: capacity.Cases, busy: 4 * machine.Cores,
 	}
 	if err == nil && capacity.Advice != "" && len(r.cases) > capacity.Cases {
@@ -113,7 +113,7 @@ func (r *Run) localSite(why string) site {
 		create: func(gates map[string]bool) clusters.Provider {
 			return local.New(local.Options{Version: o.KubernetesVersion, BinDir: o.KubernetesBinDir, FeatureGates: gates, Cache: r.cache})
 		},
-		patience: 2 * time.Minute, cleanup: driver.RemoveNothing,
+		patience: 2 * time.Minute, cleanup: drive.RemoveNothing,
 		clusters: max(min(4*cores, memoryGiB()*2/3), 1), feeding: cores, cases: 200, busy: 16 * cores,
 	}
 }
@@ -121,7 +121,7 @@ func (r *Run) localSite(why string) site {
 func (r *Run) existingSite() site {
 	s := site{
 		name: clusters.Existing, why: "as asked", node: "the cluster's own",
-		patience: 5 * time.Minute, cleanup: driver.RemoveNamespaces, clusters: 1, feeding: 1, cases: 16, busy: 8,
+		patience: 5 * time.Minute, cleanup: drive.RemoveNamespaces, clusters: 1, feeding: 1, cases: 16, busy: 8,
 	}
 	config, err := r.options.Access.Config()
 	if r.options.RESTConfig != nil {

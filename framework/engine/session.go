@@ -12,12 +12,12 @@ import (
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/existing"
-	"github.com/rollcall/rollcall/clusters/install"
-	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/lab/drive"
+	"github.com/rollcall/rollcall/internal/lab/install"
 	"github.com/rollcall/rollcall/internal/process"
 )
 
@@ -27,7 +27,7 @@ type session struct {
 	round        int
 	cluster      clusters.Provider
 	installation *install.Installation
-	driver       *driver.Driver
+	driver       *drive.Driver
 	version      string
 	// preflight is nil on a cluster of our own.
 	preflight *preflight
@@ -87,7 +87,7 @@ func (s *session) create(ctx context.Context) (began time.Time, err error) {
 	if _, err = s.cluster.Create(ctx); err != nil {
 		if match := unknownGate.FindStringSubmatch(err.Error()); match != nil {
 			if _, fromFlag := s.options.FeatureGates[match[1]+match[2]]; !fromFlag {
-				return began, driver.Unsupported("the target's feature gates do not fit this version of Kubernetes: %s", match[0])
+				return began, drive.Unsupported("the target's feature gates do not fit this version of Kubernetes: %s", match[0])
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (s *session) open(ctx context.Context) error {
 			return err
 		}
 	}
-	config := driver.Config{
+	config := drive.Config{
 		REST: s.cluster.KubernetesRestConfig(), RunID: s.folder.ID,
 		Deadline: s.options.Deadline, Patience: cmp.Or(s.options.Patience, s.site.patience),
 		Workload: workload.Options{Images: s.options.WorkloadImages, StorageClass: s.options.StorageClass},
@@ -129,7 +129,7 @@ func (s *session) open(ctx context.Context) error {
 			return s.program().Restart(ctx)
 		}
 	}
-	if s.driver, err = driver.Start(ctx, config); err == nil {
+	if s.driver, err = drive.Start(ctx, config); err == nil {
 		s.pacer.drivers.Store(s.driver, true)
 		s.say("Kubernetes %s is ready for %s, after %gs", s.version, s.title(), tenths(time.Since(began)))
 	}
@@ -189,7 +189,7 @@ func (s *session) health(ctx context.Context) error {
 	// The stock controllers are part of the cluster, so their death shows in both.
 	err := program.Health(ctx)
 	if _, died := errors.AsType[process.Died](err); died && (clusterErr == nil || clusterErr.Error() == err.Error()) {
-		return driver.Crashed(err)
+		return drive.Crashed(err)
 	}
 	return cmp.Or(clusterErr, err)
 }

@@ -62,24 +62,6 @@ type Workload struct {
 	Objects []scenario.Object `json:"objects,omitempty"`
 }
 
-// Paths say where the sample keeps what scenarios change. A scenario that needs a missing one is unsupported.
-type Paths struct {
-	Replicas Path `json:"replicas,omitempty"`
-	// Templates are the pod templates. Every revision changes them all.
-	Templates []Path `json:"templates,omitempty"`
-	// Image stands in for Templates in an API that exposes no pod template.
-	Image           Path `json:"image,omitempty"`
-	MaxUnavailable  Path `json:"maxUnavailable,omitempty"`
-	Partition       Path `json:"partition,omitempty"`
-	MinReadySeconds Path `json:"minReadySeconds,omitempty"`
-	StartOrdinal    Path `json:"startOrdinal,omitempty"`
-	// Claims is the list of volume claim templates.
-	Claims   Path `json:"claims,omitempty"`
-	MaxSurge Path `json:"maxSurge,omitempty"`
-	// WhenScaled is the policy, Retain or Delete, on the claim of a pod that is scaled away.
-	WhenScaled Path `json:"whenScaled,omitempty"`
-}
-
 // Status says how to read the workload's status. It never decides whether a rollout has converged.
 type Status struct {
 	ObservedGeneration Path `json:"observedGeneration,omitempty"`

@@ -1,16 +1,13 @@
 package target
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/names"
@@ -106,10 +103,6 @@ func (w *Workload) validate() (string, error) {
 	switch {
 	case w.Object == nil:
 		return "object", errors.New("workload.object is required: give a sample of the workload, or extend a target that has one")
-	case w.Paths.Replicas == "":
-		return "paths", errors.New("workload.paths.replicas is required")
-	case len(w.Paths.Templates) == 0 == (w.Paths.Image == ""):
-		return "paths", errors.New("set either workload.paths.templates or, if the API has no pod template, workload.paths.image")
 	case w.Pods.Size < 0:
 		return "pods.size", errors.New("size cannot be negative")
 	case w.Pods.Size > 1 && w.Pods.ReplicaLabel == "":
@@ -126,21 +119,15 @@ func (w *Workload) validate() (string, error) {
 	if _, err := labels.Parse(w.Pods.Selector); err != nil {
 		return "pods.selector", err
 	}
-	for i, path := range w.Paths.Templates {
-		if err := checkTemplate(path, w.Object); err != nil {
-			return fmt.Sprintf("paths.templates.%d", i), err
-		}
+	if key, err := w.Paths.validate(w.Object); err != nil {
+		return key, err
 	}
 	for left, right := range w.Status.Done {
 		if err := errors.Join(left.Validate(), right.Validate()); err != nil {
 			return "status.done", err
 		}
 	}
-	p := w.Paths
 	return checkPaths(w.Object, map[string]Path{
-		"paths.replicas": p.Replicas, "paths.image": p.Image, "paths.maxUnavailable": p.MaxUnavailable, "paths.partition": p.Partition,
-		"paths.minReadySeconds": p.MinReadySeconds, "paths.startOrdinal": p.StartOrdinal, "paths.claims": p.Claims,
-		"paths.maxSurge": p.MaxSurge, "paths.whenScaled": p.WhenScaled,
 		"status.observedGeneration": w.Status.ObservedGeneration, "status.readyReplicas": w.Status.ReadyReplicas,
 	})
 }
@@ -181,19 +168,4 @@ func checkPaths(sample scenario.Object, paths map[string]Path) (string, error) {
 		}
 	}
 	return "", nil
-}
-
-func checkTemplate(path Path, sample scenario.Object) error {
-	if err := cmp.Or(path.Validate(), path.Set(sample.Unstructured().Object, nil)); err != nil {
-		return err
-	}
-	value := path.Get(sample)
-	template, isMapping := value.(map[string]any)
-	if value != nil && !isMapping {
-		return fmt.Errorf("%s is not a pod template in the sample", path)
-	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(template, &corev1.PodTemplateSpec{}, true); err != nil {
-		return fmt.Errorf("%s is not a pod template in the sample: %w", path, err)
-	}
-	return nil
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/rollcall/rollcall/clusters/existing"
 	"github.com/rollcall/rollcall/clusters/kind"
-	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/internal/installed"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 	"github.com/rollcall/rollcall/internal/plural"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
@@ -96,7 +96,7 @@ func (c *cleaner) installations(ctx context.Context, config *rest.Config, client
 	if err != nil || len(objects) == 0 {
 		return err
 	}
-	beating, err := driver.LiveRuns(ctx, client)
+	beating, err := drive.LiveRuns(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -115,8 +115,8 @@ func (c *cleaner) installations(ctx context.Context, config *rest.Config, client
 func (c *cleaner) namespaces(ctx context.Context, client kubernetes.Interface) error {
 	ctx, cancel := context.WithTimeout(ctx, cleanLimit)
 	defer cancel()
-	names, err := driver.Abandoned(ctx, client)
-	return c.remove("namespace", names, err, func() error { return driver.RemoveAll(ctx, client, names) })
+	names, err := drive.Abandoned(ctx, client)
+	return c.remove("namespace", names, err, func() error { return drive.RemoveAll(ctx, client, names) })
 }
 
 func each(names []string, act func(string) error) (err error) {

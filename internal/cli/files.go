@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollcall/rollcall/clusters"
-	"github.com/rollcall/rollcall/clusters/install"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/lab/install"
 	"github.com/rollcall/rollcall/internal/names"
 	"github.com/rollcall/rollcall/internal/suggest"
 	"github.com/rollcall/rollcall/internal/yamlfile"

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rollcall/rollcall/framework/driver"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 	"github.com/rollcall/rollcall/internal/names"
 )
 
@@ -33,7 +33,7 @@ type script struct {
 	faults []error
 }
 
-func writeReproduction(dir string, record driver.Record, result report.Result) error {
+func writeReproduction(dir string, record drive.Record, result report.Result) error {
 	w := record.Workload.In(names.Slug("repro-"+result.Scenario, 50))
 	s := &script{workload: w, dir: dir, quiet: record.Timeline.Rules.Quiet.Seconds(), deadline: record.Timeline.Rules.Deadline.Duration()}
 	s.WriteString("#!/bin/sh\n")

@@ -1,0 +1,26 @@
+package clusters
+
+// Traits say what a provider's clusters can do. Rollcall goes by these, and never by which provider it has.
+type Traits struct {
+	// RunsPods says that the nodes are real, so that a pod's containers run and can be talked to.
+	RunsPods bool
+	// TakesImages says that an image built on this machine can be put on the nodes.
+	TakesImages bool
+	// ReachesHost says that the API server can call a webhook on this machine.
+	ReachesHost bool
+	// Borrowed says that the cluster is someone's own. Rollcall then changes no node, installs only
+	// when asked to, and removes all that it made.
+	Borrowed bool
+}
+
+// TraitsOf returns the traits of the built-in provider with this name.
+// For Auto, which has yet to pick one, it returns the most that Rollcall could get.
+func TraitsOf(name string) Traits {
+	switch name {
+	case Local:
+		return Traits{ReachesHost: true}
+	case Existing:
+		return Traits{RunsPods: true, Borrowed: true}
+	}
+	return Traits{RunsPods: true, TakesImages: true, ReachesHost: true}
+}

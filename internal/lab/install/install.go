@@ -1,0 +1,234 @@
+// Package install puts a target's controller to work on a cluster, with its real
+// CRDs and webhooks: as a pod where the node is real, and otherwise on the host.
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/e2e-framework/klient"
+	"sigs.k8s.io/e2e-framework/klient/k8s"
+	"sigs.k8s.io/e2e-framework/klient/k8s/resources"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/framework/target"
+)
+
+// startLimit is how long a controller may take to get ready, on a machine that may be very busy.
+const startLimit = 2 * time.Minute
+
+// Node is a provider whose node is real, and can be given images.
+type Node interface {
+	Load(write func(io.Writer) error) error
+	Provide(ctx context.Context, image string) error
+	HostAddress(ctx context.Context) (listen, name string, err error)
+}
+
+// Installation is one controller on one cluster.
+type Installation struct {
+	// Program is the running controller. It is nil if the target has only manifests.
+	Program clusters.Program
+	// RunID may be set before Start. On an existing cluster, the controller's webhooks then see only
+	// that run's namespaces, and `rollcall clean` can remove the installation once the run has ended.
+	RunID string
+
+	spec      *target.Controller
+	provider  string
+	cache     programs.Cache
+	manifests []*unstructured.Unstructured
+	// binary is the built or downloaded program.
+	binary string
+
+	cluster   clusters.Provider
+	resources *resources.Resources
+	client    kubernetes.Interface
+	dir       string
+	stop      func()
+	// guest is nil on a throwaway cluster.
+	guest *guest
+}
+
+// CheckProvider reports why a controller cannot run on a provider.
+func CheckProvider(spec *target.Controller, provider string) error {
+	if spec != nil && provider == clusters.Local && spec.Image != "" && spec.Module == "" {
+		return errors.New("its controller is an image, which the simulated node cannot run. Use --cluster kind, or give it a command or a module")
+	}
+	return nil
+}
+
+// Check is CheckProvider, and also reports why the controller's own manifests cannot be read.
+func Check(spec *target.Controller, provider string) error {
+	if err := CheckProvider(spec, provider); err != nil || spec == nil {
+		return err
+	}
+	for _, manifest := range spec.Manifests {
+		if module, path := spec.InModule(manifest); module == "" {
+			if _, err := readManifests(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Prepare builds or downloads the controller, and renders its manifests. It needs no cluster.
+func Prepare(ctx context.Context, spec *target.Controller, provider string, cache programs.Cache) (_ *Installation, err error) {
+	i := &Installation{spec: spec, provider: provider, cache: cache, stop: func() {}}
+	goos := runtime.GOOS
+	if i.asPod() {
+		goos = "linux"
+	}
+	switch {
+	case spec.Builtin != "":
+		i.binary, err = builtinProgram(ctx, cache, goos)
+	case spec.Module != "" && (provider != clusters.Existing || !i.asPod()):
+		i.binary, err = cache.Controller(ctx, spec.Module, spec.Package, spec.Image, goos)
+	}
+	if err == nil {
+		i.manifests, err = i.loadManifests(ctx)
+	}
+	return i, err
+}
+
+// asPod reports whether the controller runs in the cluster. An existing cluster can only pull a published image.
+func (i *Installation) asPod() bool {
+	return len(i.spec.Command) == 0 && (i.provider == clusters.Kind || i.provider == clusters.Existing && i.spec.Image != "")
+}
+
+// Start installs the controller and waits until it is ready. dir is a private folder
+// for its files. The caller must Stop the installation, even after a failure.
+func (i *Installation) Start(ctx context.Context, cluster clusters.Provider, dir string) error {
+	client, err := klient.New(cluster.KubernetesRestConfig())
+	if err != nil {
+		return err
+	}
+	i.cluster, i.resources, i.dir = cluster, client.Resources(), dir
+	if i.client, err = kubernetes.NewForConfig(cluster.KubernetesRestConfig()); err != nil {
+		return err
+	}
+	if i.provider == clusters.Existing {
+		if i.guest, err = i.newGuest(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !i.spec.Runs():
+		err = i.apply(ctx, i.manifests)
+	case i.asPod():
+		err = i.startPod(ctx)
+	default:
+		err = i.startOnHost(ctx)
+	}
+	if err != nil || i.guest == nil {
+		return err
+	}
+	return i.guest.checkConfined(ctx)
+}
+
+// Withdraw takes the controller's webhooks off an existing cluster, and leaves the controller running.
+func (i *Installation) Withdraw(ctx context.Context) error {
+	if i.guest == nil {
+		return nil
+	}
+	return i.guest.cluster.Withdraw(ctx, i.guest.made)
+}
+
+// Stop ends a controller on the host. From an existing cluster it also removes what Start created.
+func (i *Installation) Stop(ctx context.Context) error {
+	i.stop()
+	if i.guest == nil {
+		return nil
+	}
+	// A namespace or a CRD takes a while to go, and the next run could not make its own until then.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	return i.guest.cluster.Remove(ctx, i.guest.made)
+}
+
+// apply creates objects in an order in which each finds what it needs. It never changes one that is there already.
+func (i *Installation) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
+	objects = slices.Clone(objects)
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return stage(a) - stage(b) })
+	if i.guest != nil {
+		if err := i.guest.prepare(ctx, objects); err != nil {
+			return err
+		}
+	}
+	for _, object := range objects {
+		err := clusters.Await(ctx, 30*time.Second, "the API", func(ctx context.Context) error { return i.create(ctx, object) })
+		if err != nil {
+			return fmt.Errorf("installing %s: %w", describe(object), err)
+		}
+	}
+	for _, object := range objects {
+		if object.GetKind() == crdKind {
+			if err := i.awaitEstablished(ctx, object); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (i *Installation) create(ctx context.Context, object *unstructured.Unstructured) (err error) {
+	if i.guest != nil {
+		err = i.guest.create(ctx, object)
+	} else {
+		if namespaced, _ := i.resources.GetControllerRuntimeClient().IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
+			object.SetNamespace("default")
+		}
+		err = i.resources.Create(ctx, object)
+	}
+	switch {
+	case apierrors.IsAlreadyExists(err):
+		return nil
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+		return clusters.Fatal{Cause: err}
+	}
+	return err
+}
+
+func (i *Installation) awaitEstablished(ctx context.Context, crd *unstructured.Unstructured) error {
+	return clusters.Await(ctx, startLimit, describe(crd), func(ctx context.Context) error {
+		if err := i.resources.Get(ctx, crd.GetName(), "", crd); err != nil {
+			return err
+		}
+		conditions, _ := target.Path("status.conditions").Get(crd.Object).([]any)
+		for _, condition := range conditions {
+			if fields, _ := condition.(map[string]any); fields["type"] == "Established" && fields["status"] == "True" {
+				return nil
+			}
+		}
+		return errors.New("it is not established")
+	})
+}
+
+const crdKind = "CustomResourceDefinition"
+
+// stage puts webhooks last, since one that has no server yet may refuse all that follows it.
+func stage(object *unstructured.Unstructured) int {
+	switch kind := object.GetKind(); {
+	case kind == "Namespace":
+		return 0
+	case kind == crdKind:
+		return 1
+	case isWebhookConfiguration(object):
+		return 3
+	case kind == "Deployment":
+		return 4
+	}
+	return 2
+}
+
+func describe(object k8s.Object) string {
+	return object.GetObjectKind().GroupVersionKind().Kind + " " + object.GetName()
+}
