@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/internal/child"
 	"github.com/rollcall/rollcall/internal/pki"
 	"github.com/rollcall/rollcall/internal/process"
 	"github.com/rollcall/rollcall/internal/web"
@@ -41,22 +43,29 @@ func (c *Cluster) configure() error {
 	}
 
 	ca, cert, key := file("ca.crt"), file("server.crt"), file("server.key")
-	kubernetes := func(name string, port int, health string, args ...string) *component {
+	component := func(name, path, health string, args ...string) *child.Program {
+		return &child.Program{Name: name, Log: file(name + ".log"), Ready: web.Answers(client, health), Command: func() *exec.Cmd {
+			cmd := exec.Command(path, args...)
+			// The user's ETCD_* and KUBE* variables must not reach the programs.
+			cmd.Env = append(process.Frugal(), "PATH="+os.Getenv("PATH"))
+			return cmd
+		}}
+	}
+	kubernetes := func(name string, port int, health string, args ...string) *child.Program {
 		args = append(args, "--bind-address="+loopback, fmt.Sprintf("--secure-port=%d", port), "--tls-cert-file="+cert, "--tls-private-key-file="+key)
 		if len(c.options.FeatureGates) > 0 {
 			args = append(args, "--feature-gates="+clusters.FormatGates(c.options.FeatureGates))
 		}
-		return &component{name: name, path: filepath.Join(c.binDir, name), log: file(name + ".log"), args: args, ready: web.Answers(client, url(port)+health)}
+		return component(name, filepath.Join(c.binDir, name), url(port)+health, args...)
 	}
 	asClient := []string{"--kubeconfig=" + file("kubeconfig"), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
-	c.components = []*component{
-		{name: "etcd", path: c.etcdPath, log: file("etcd.log"), ready: web.Answers(client, url(etcdPort)+"/health"), args: []string{
-			"--data-dir=" + file("etcd"), "--unsafe-no-fsync", "--log-level=error",
-			"--listen-client-urls=" + url(etcdPort), "--advertise-client-urls=" + url(etcdPort),
-			"--listen-peer-urls=" + url(peerPort), "--initial-advertise-peer-urls=" + url(peerPort), "--initial-cluster=default=" + url(peerPort),
-			"--cert-file=" + cert, "--key-file=" + key, "--trusted-ca-file=" + ca, "--client-cert-auth",
-			"--peer-cert-file=" + cert, "--peer-key-file=" + key, "--peer-trusted-ca-file=" + ca, "--peer-client-cert-auth",
-		}},
+	c.components = []*child.Program{
+		component("etcd", c.etcdPath, url(etcdPort)+"/health",
+			"--data-dir="+file("etcd"), "--unsafe-no-fsync", "--log-level=error",
+			"--listen-client-urls="+url(etcdPort), "--advertise-client-urls="+url(etcdPort),
+			"--listen-peer-urls="+url(peerPort), "--initial-advertise-peer-urls="+url(peerPort), "--initial-cluster=default="+url(peerPort),
+			"--cert-file="+cert, "--key-file="+key, "--trusted-ca-file="+ca, "--client-cert-auth",
+			"--peer-cert-file="+cert, "--peer-key-file="+key, "--peer-trusted-ca-file="+ca, "--peer-client-cert-auth"),
 		kubernetes("kube-apiserver", apiPort, "/readyz",
 			"--etcd-servers="+url(etcdPort), "--etcd-cafile="+ca, "--etcd-certfile="+cert, "--etcd-keyfile="+key,
 			"--client-ca-file="+ca, "--authorization-mode=RBAC", "--allow-privileged",

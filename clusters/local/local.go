@@ -18,6 +18,7 @@ import (
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/local/node"
 	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/internal/child"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
 
@@ -39,7 +40,7 @@ type Cluster struct {
 	etcdPath, binDir string
 	folder           *scratch.Folder
 	// components are in the order that they start in.
-	components []*component
+	components []*child.Program
 	stopNode   func()
 }
 
@@ -107,14 +108,14 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	// The last two need the API server, and not each other.
-	for _, stage := range [][]*component{c.components[:1], c.components[1:2], c.components[2:]} {
+	for _, stage := range [][]*child.Program{c.components[:1], c.components[1:2], c.components[2:]} {
 		for _, component := range stage {
-			if err := component.launch(); err != nil {
+			if err := component.Launch(); err != nil {
 				return err
 			}
 		}
 		for _, component := range stage {
-			if err := component.awaitReady(ctx); err != nil {
+			if err := component.AwaitReady(ctx); err != nil {
 				return err
 			}
 		}
@@ -141,21 +142,21 @@ func (c *Cluster) Health(ctx context.Context) error {
 func (c *Cluster) ControllerManager() clusters.Program { return c.component("kube-controller-manager") }
 
 // PID returns the process id of etcd or of one of the Kubernetes programs, for a test that injects faults.
-func (c *Cluster) PID(program string) int { return c.component(program).running().PID() }
+func (c *Cluster) PID(program string) int { return c.component(program).PID() }
 
 // StopNode freezes the simulated node, for a test that injects faults.
 func (c *Cluster) StopNode() { c.stopNode() }
 
-func (c *Cluster) component(name string) *component {
-	return c.components[slices.IndexFunc(c.components, func(one *component) bool { return one.name == name })]
+func (c *Cluster) component(name string) *child.Program {
+	return c.components[slices.IndexFunc(c.components, func(one *child.Program) bool { return one.Name == name })]
 }
 
 // ExportLogs copies each program's log into dest.
 func (c *Cluster) ExportLogs(_ context.Context, dest string) error {
 	faults := []error{os.MkdirAll(dest, 0o755)}
 	for _, component := range c.components {
-		log, err := os.ReadFile(component.log)
-		faults = append(faults, err, os.WriteFile(filepath.Join(dest, filepath.Base(component.log)), log, 0o644))
+		log, err := os.ReadFile(component.Log)
+		faults = append(faults, err, os.WriteFile(filepath.Join(dest, filepath.Base(component.Log)), log, 0o644))
 	}
 	return errors.Join(faults...)
 }
@@ -165,9 +166,7 @@ func (c *Cluster) ExportLogs(_ context.Context, dest string) error {
 func (c *Cluster) Destroy(context.Context) error {
 	c.stopNode()
 	for _, component := range slices.Backward(c.components) {
-		if running := component.running(); running != nil {
-			running.Stop(0)
-		}
+		component.Kill()
 	}
 	folder := c.folder
 	if c.components, c.folder = nil, nil; folder == nil {

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/semver"
 
 	"github.com/rollcall/rollcall/internal/process"
 )
@@ -35,7 +34,8 @@ type build struct {
 
 func kubernetesBuild(version, goos string, programs []string) build {
 	const stamp = " -X k8s.io/component-base/version."
-	major, minor, _ := strings.Cut(strings.TrimPrefix(semver.MajorMinor(version), "v"), ".")
+	major, rest, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
+	minor, _, _ := strings.Cut(rest, ".")
 	b := build{
 		label: "Kubernetes " + version, module: "k8s.io/kubernetes@" + version, goos: goos,
 		ldflags: stamp + "gitVersion=" + version + stamp + "gitMajor=" + major + stamp + "gitMinor=" + minor,

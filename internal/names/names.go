@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 const longest = 100
@@ -47,15 +49,5 @@ func Slug(name string, limit int) string {
 	return strings.TrimLeft(slug[:min(len(slug), limit-len(hash)-1)]+"-"+hash, "-")
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // Command joins words into a line that a POSIX shell splits into the same words.
-func Command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
+func Command(words ...string) string { return shellescape.QuoteCommand(words) }

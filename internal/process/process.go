@@ -48,7 +48,7 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 	case <-p.exited:
 		return p.waitErr
 	case <-ctx.Done():
-		p.Stop(0)
+		p.Kill()
 		return context.Cause(ctx)
 	}
 }
@@ -85,15 +85,10 @@ func launch(name string, cmd *exec.Cmd, log string) (*Process, error) {
 // PID returns the program's process id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// Stop asks the program to end, kills it after grace, and waits until it is gone.
-func (p *Process) Stop(grace time.Duration) {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM)
-	select {
-	case <-p.exited:
-	case <-time.After(grace):
-		_ = p.cmd.Process.Kill()
-		<-p.exited
-	}
+// Kill ends the program at once, and waits until it is gone.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill()
+	<-p.exited
 }
 
 // Died is the error of a program that ended by itself, as in a panic.
@@ -108,7 +103,7 @@ var fromOutside = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIG
 func (p *Process) Err() error {
 	select {
 	case <-p.exited:
-		err := fmt.Errorf("%s exited (%s). %s", p.name, p.cmd.ProcessState, p.logEnd())
+		err := fmt.Errorf("%s exited (%s). %s", p.name, p.cmd.ProcessState, p.LogEnd())
 		if status, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() && slices.Contains(fromOutside, status.Signal()) {
 			return err
 		}
@@ -125,38 +120,13 @@ func (p *Process) Health() error {
 	}
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID()))
 	if strings.HasPrefix(string(stat[strings.LastIndex(string(stat), ")")+1:]), " T") {
-		return fmt.Errorf("%s is suspended. %s", p.name, p.logEnd())
+		return fmt.Errorf("%s is suspended. %s", p.name, p.LogEnd())
 	}
 	return nil
 }
 
-// AwaitReady calls ready until it returns nil, the program exits, or limit has passed.
-func (p *Process) AwaitReady(ctx context.Context, limit time.Duration, ready func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	var last error
-	for {
-		err := ready(bounded)
-		if err == nil {
-			return nil
-		}
-		if last == nil || bounded.Err() == nil {
-			last = err
-		}
-		select {
-		case <-p.exited:
-			return p.Err()
-		case <-bounded.Done():
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return fmt.Errorf("%s was not ready after %s (%w). %s", p.name, limit, last, p.logEnd())
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-}
-
-func (p *Process) logEnd() string {
+// LogEnd quotes the end of the log, as a sentence for an error.
+func (p *Process) LogEnd() string {
 	const window = 16 << 10
 	file, err := os.Open(p.log)
 	if err != nil {

@@ -12,12 +12,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/child"
 	"github.com/rollcall/rollcall/internal/process"
 	"github.com/rollcall/rollcall/internal/web"
 )
@@ -60,14 +60,6 @@ func (v *variables) expandAll(texts []string) (expanded []string) {
 	return expanded
 }
 
-// hostProgram is a controller that runs as a child process.
-type hostProgram struct {
-	name, log string
-	command   func() *exec.Cmd
-	ready     func(context.Context) error
-	process   atomic.Pointer[process.Process]
-}
-
 func (i *Installation) startOnHost(ctx context.Context) error {
 	// The manifests' own pods would be a second copy of the controller.
 	objects := slices.DeleteFunc(slices.Clone(i.manifests), func(object *unstructured.Unstructured) bool {
@@ -96,11 +88,11 @@ func (i *Installation) startOnHost(ctx context.Context) error {
 	if err := cmp.Or(v.err, i.apply(ctx, objects)); err != nil {
 		return err
 	}
-	i.Program, i.stop = program, program.kill
-	return program.start(ctx)
+	i.Program, i.stop = program, program.Kill
+	return program.Restart(ctx)
 }
 
-func (i *Installation) hostProgram(v *variables) *hostProgram {
+func (i *Installation) hostProgram(v *variables) *child.Program {
 	path, words := i.binary, []string{i.spec.Module}
 	if i.spec.Builtin != "" {
 		words = []string{enforcerName}
@@ -122,14 +114,14 @@ func (i *Installation) hostProgram(v *variables) *hostProgram {
 
 	health, mounted := v.expand(i.spec.Health), i.spec.Certificates != target.InSecret
 	answers := web.Answers(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, health)
-	return &hostProgram{
-		name: "the controller " + filepath.Base(words[0]), log: filepath.Join(i.dir, "controller.log"),
-		command: func() *exec.Cmd {
+	return &child.Program{
+		Name: "the controller " + filepath.Base(words[0]), Log: filepath.Join(i.dir, "controller.log"),
+		Command: func() *exec.Cmd {
 			cmd := exec.Command(path, args...)
 			cmd.Args[0], cmd.Env, cmd.Dir = words[0], env, cmp.Or(i.spec.Dir, i.dir)
 			return cmd
 		},
-		ready: func(ctx context.Context) error {
+		Ready: func(ctx context.Context) error {
 			if !mounted {
 				if err := i.mountSecrets(ctx, v.certDir); err != nil {
 					return err
@@ -143,27 +135,3 @@ func (i *Installation) hostProgram(v *variables) *hostProgram {
 		},
 	}
 }
-
-func (p *hostProgram) start(ctx context.Context) error {
-	started, err := process.Start(p.name, p.command(), p.log)
-	if err != nil {
-		return err
-	}
-	p.process.Store(started)
-	return started.AwaitReady(ctx, startLimit, p.ready)
-}
-
-func (p *hostProgram) kill() {
-	if running := p.process.Load(); running != nil {
-		running.Stop(0)
-	}
-}
-
-func (p *hostProgram) Health(context.Context) error { return p.process.Load().Health() }
-
-func (p *hostProgram) Restart(ctx context.Context) error {
-	p.kill()
-	return p.start(ctx)
-}
-
-func (p *hostProgram) Follow() clusters.Log { return clusters.FollowFile(p.log) }
