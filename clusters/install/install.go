@@ -29,15 +29,17 @@ type Installation struct {
 
 // CheckProvider reports why a controller cannot run on a provider.
 func CheckProvider(spec *target.Controller, provider string) error {
-	return install.CheckProvider(spec, provider)
+	return install.CheckTraits(spec, clusters.TraitsOf(provider))
 }
 
 // Check is CheckProvider, and also reports why the controller's own manifests cannot be read.
-func Check(spec *target.Controller, provider string) error { return install.Check(spec, provider) }
+func Check(spec *target.Controller, provider string) error {
+	return install.Check(spec, clusters.TraitsOf(provider))
+}
 
 // Prepare builds or downloads the controller, and renders its manifests. It needs no cluster.
 func Prepare(ctx context.Context, spec *target.Controller, provider string, cache programs.Cache) (*Installation, error) {
-	inner, err := install.Prepare(ctx, spec, provider, cache)
+	inner, err := install.Prepare(ctx, spec, clusters.TraitsOf(provider), cache)
 	return &Installation{inner: inner}, err
 }
 

@@ -12,11 +12,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/mod/modfile"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/rollcall/rollcall/internal/process"
 )
@@ -46,19 +46,8 @@ func kubernetesBuild(version, goos string, programs []string) build {
 	return b
 }
 
-// turns holds a one-place channel for each thing that only one goroutine should do at a time.
-var turns sync.Map
-
-func turn(ctx context.Context, key string) (leave func(), err error) {
-	value, _ := turns.LoadOrStore(key, make(chan struct{}, 1))
-	slot := value.(chan struct{})
-	select {
-	case slot <- struct{}{}:
-		return func() { <-slot }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
+// compiler is held by the one build that runs.
+var compiler = semaphore.NewWeighted(1)
 
 // build compiles in a scratch module, since `go install` refuses a module that has replace directives.
 // Builds take turns: each fills every core, and the first to finish lets its targets start.
@@ -66,11 +55,10 @@ func (c Cache) build(ctx context.Context, b build, dir string) error {
 	if !hasGo() {
 		return fmt.Errorf("there is no go on PATH to build %s with. Only on Linux, and online, can Rollcall use published programs instead", b.label)
 	}
-	leave, err := turn(ctx, "compiler")
-	if err != nil {
-		return err
+	if compiler.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
 	}
-	defer leave()
+	defer compiler.Release(1)
 	c.Say("Building %s from its Go module. This is done once, and takes minutes", b.label)
 	began, scratch := time.Now(), filepath.Join(dir, "scratch")
 	defer os.RemoveAll(scratch)

@@ -11,9 +11,11 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/rollcall/rollcall/internal/names"
 )
@@ -145,6 +147,9 @@ func (c Cache) root() (string, error) {
 	return filepath.Abs(dir)
 }
 
+// filling holds a semaphore for each entry. The file lock alone would do, but a run would then report waiting for itself.
+var filling sync.Map
+
 // entry returns the folder for key. If there is none, fill makes one under a lock, which appears by a rename.
 func (c Cache) entry(ctx context.Context, key, label string, fill func(dir string) error) (string, error) {
 	root, err := c.root()
@@ -158,11 +163,12 @@ func (c Cache) entry(ctx context.Context, key, label string, fill func(dir strin
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return "", fmt.Errorf("making the cache (set ROLLCALL_CACHE to move it): %w", err)
 	}
-	leave, err := turn(ctx, dir)
-	if err != nil {
-		return "", err
+	stored, _ := filling.LoadOrStore(dir, semaphore.NewWeighted(1))
+	turn := stored.(*semaphore.Weighted)
+	if turn.Acquire(ctx, 1) != nil {
+		return "", context.Cause(ctx)
 	}
-	defer leave()
+	defer turn.Release(1)
 	lock := flock.New(dir + ".lock")
 	defer lock.Close()
 	if free, _ := lock.TryLock(); !free {

@@ -94,7 +94,7 @@ func (o *Options) complete(cases []plan.Case) error {
 		return err
 	}
 	for _, t := range targetsOf(cases) {
-		if err := install.Check(t.Controller, o.Cluster); err != nil {
+		if err := install.Check(t.Controller, clusters.TraitsOf(o.Cluster)); err != nil {
 			return fmt.Errorf("target %s: %w", t.Source(), err)
 		}
 	}

@@ -54,12 +54,12 @@ func (g *group) prepare(ctx context.Context) (*session, error) {
 			controller.Manifests = nil
 		}
 	}
-	if err := install.CheckProvider(controller, g.site.name); err != nil {
+	if err := install.CheckTraits(controller, clusters.TraitsOf(g.site.name)); err != nil {
 		return nil, err
 	}
 	err := s.cluster.Prepare(ctx)
 	if err == nil && controller != nil {
-		s.installation, err = install.Prepare(ctx, controller, g.site.name, g.cache)
+		s.installation, err = install.Prepare(ctx, controller, clusters.TraitsOf(g.site.name), g.cache)
 	}
 	return s, err
 }

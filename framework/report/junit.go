@@ -6,35 +6,84 @@ import (
 	"strings"
 	"time"
 
-	"github.com/onsi/ginkgo/v2/reporters"
-
 	"github.com/rollcall/rollcall/framework/judge"
 )
+
+// These types write the dialect of Ginkgo's --junit-report, so that one parser reads both.
+type junitSuites struct {
+	XMLName    xml.Name     `xml:"testsuites"`
+	Tests      int          `xml:"tests,attr"`
+	Disabled   int          `xml:"disabled,attr"`
+	Errors     int          `xml:"errors,attr"`
+	Failures   int          `xml:"failures,attr"`
+	Time       float64      `xml:"time,attr"`
+	TestSuites []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name       string          `xml:"name,attr"`
+	Package    string          `xml:"package,attr"`
+	Tests      int             `xml:"tests,attr"`
+	Disabled   int             `xml:"disabled,attr"`
+	Skipped    int             `xml:"skipped,attr"`
+	Errors     int             `xml:"errors,attr"`
+	Failures   int             `xml:"failures,attr"`
+	Time       float64         `xml:"time,attr"`
+	Timestamp  string          `xml:"timestamp,attr"`
+	Properties []junitProperty `xml:"properties>property"`
+	TestCases  []junitCase     `xml:"testcase"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+type junitCase struct {
+	Name      string      `xml:"name,attr"`
+	Classname string      `xml:"classname,attr"`
+	Status    string      `xml:"status,attr"`
+	Time      float64     `xml:"time,attr"`
+	Skipped   *junitSkip  `xml:"skipped"`
+	Error     *junitFault `xml:"error"`
+	Failure   *junitFault `xml:"failure"`
+	SystemOut string      `xml:"system-out,omitempty"`
+}
+
+type junitSkip struct {
+	Message string `xml:"message,attr"`
+}
+
+type junitFault struct {
+	Message     string `xml:"message,attr"`
+	Type        string `xml:"type,attr"`
+	Description string `xml:",chardata"`
+}
 
 // JUnit renders one test suite for each target. It agrees with the exit status: a
 // known gap is skipped, never passed, and is a failure in a strict run. A provisional case is skipped too, unless the run is strict.
 func (r *Report) JUnit() ([]byte, error) {
-	all := reporters.JUnitTestSuites{Time: r.Seconds}
+	all := junitSuites{Time: r.Seconds}
 	for _, target := range r.Targets {
-		suite := reporters.JUnitTestSuite{Name: target.Name, Package: "rollcall", Timestamp: r.Started.UTC().Format(time.RFC3339)}
-		suite.Properties.Properties = []reporters.JUnitProperty{
+		suite := junitSuite{Name: target.Name, Package: "rollcall", Timestamp: r.Started.UTC().Format(time.RFC3339)}
+		suite.Properties = []junitProperty{
 			{Name: "cluster", Value: r.Cluster}, {Name: "node", Value: r.Node}, {Name: "kubernetes", Value: target.Kubernetes},
 		}
 		for _, result := range r.Select(func(result Result) bool { return result.Target == target.Name }) {
-			test := reporters.JUnitTestCase{
+			test := junitCase{
 				Name: fmt.Sprintf("%s (%s)", result.Scenario, result.Mode), Classname: target.Name + "." + string(result.Suite),
 				Status: string(result.Verdict), Time: result.Seconds,
 			}
 			switch counted, counts := result.Counted(r.Strict); {
 			case result.Objection(r.Strict) != "":
 				suite.Failures++
-				test.Failure = &reporters.JUnitFailure{Type: string(result.Verdict), Message: result.Complaint(r.Strict), Description: result.Details()}
+				test.Failure = &junitFault{Type: string(result.Verdict), Message: result.Complaint(r.Strict), Description: result.Details()}
 			case counts && counted.Verdict == judge.Error:
 				suite.Errors++
-				test.Error = &reporters.JUnitError{Type: string(counted.Verdict), Message: counted.Reason, Description: result.Details()}
+				test.Error = &junitFault{Type: string(counted.Verdict), Message: counted.Reason, Description: result.Details()}
 			case result.Excuse(r.Strict) != "":
 				suite.Skipped++
-				test.Skipped, test.SystemOut = &reporters.JUnitSkipped{Message: result.Excuse(r.Strict)}, result.Details()
+				test.Skipped, test.SystemOut = &junitSkip{Message: result.Excuse(r.Strict)}, result.Details()
 			default:
 				test.SystemOut = strings.Join(result.Remarks(), "\n")
 			}
@@ -44,8 +93,8 @@ func (r *Report) JUnit() ([]byte, error) {
 		all.Disabled, all.TestSuites = all.Disabled+suite.Skipped, append(all.TestSuites, suite)
 	}
 	if why := r.incomplete(); why != "" {
-		test := reporters.JUnitTestCase{Name: "the run", Classname: "rollcall", Status: string(judge.Error), Error: &reporters.JUnitError{Type: string(judge.Error), Message: why}}
-		all.TestSuites = append(all.TestSuites, reporters.JUnitTestSuite{Name: "rollcall", Package: "rollcall", Tests: 1, Errors: 1, TestCases: []reporters.JUnitTestCase{test}})
+		test := junitCase{Name: "the run", Classname: "rollcall", Status: string(judge.Error), Error: &junitFault{Type: string(judge.Error), Message: why}}
+		all.TestSuites = append(all.TestSuites, junitSuite{Name: "rollcall", Package: "rollcall", Tests: 1, Errors: 1, TestCases: []junitCase{test}})
 		all.Tests, all.Errors = all.Tests+1, all.Errors+1
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")

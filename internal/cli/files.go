@@ -113,7 +113,7 @@ func validateCommand() *cobra.Command {
 				if i < len(targetFiles) {
 					var t *target.Target
 					if t, err = loader().Load(file); err == nil {
-						targets, summary, err = append(targets, t), coverage(t, catalog), install.Check(t.Controller, clusters.Auto)
+						targets, summary, err = append(targets, t), coverage(t, catalog), install.Check(t.Controller, clusters.TraitsOf(clusters.Auto))
 					}
 				} else {
 					summary = "a valid scenario"

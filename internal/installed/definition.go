@@ -3,10 +3,10 @@ package installed
 import (
 	"context"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
@@ -29,10 +29,8 @@ func (c *Cluster) instances(ctx context.Context, crd *unstructured.Unstructured)
 		return resource, nil, nil
 	}
 	list, err := c.dynamic.Resource(resource).List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) {
-		return resource, nil, nil
-	} else if err != nil {
-		return resource, nil, err
+	if err != nil {
+		return resource, nil, client.IgnoreNotFound(err)
 	}
 	return resource, list.Items, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,27 +34,26 @@ func (c *Cluster) Find(ctx context.Context) (found []Object, unread []string, er
 	// The objects of an installed CRD go with it, and listing them may need a webhook that is down.
 	crds, _ := c.marked(ctx, definitions)
 	var mu sync.Mutex
-	var listing sync.WaitGroup
-	turns := make(chan struct{}, 8)
+	var listing errgroup.Group
+	listing.SetLimit(8)
 	for resource := range resources {
 		if slices.ContainsFunc(crds, func(crd Object) bool { return crd.defines() == resource.GroupResource() }) {
 			continue
 		}
-		listing.Go(func() {
-			turns <- struct{}{}
+		listing.Go(func() error {
 			objects, err := c.marked(ctx, resource)
-			<-turns
 			mu.Lock()
 			defer mu.Unlock()
 			if found = append(found, objects...); err != nil {
 				unread = append(unread, resource.GroupResource().String())
 			}
+			return nil
 		})
 	}
-	listing.Wait()
+	err = listing.Wait()
 	slices.Sort(unread)
 	slices.SortFunc(found, func(a, b Object) int { return cmp.Compare(a.String(), b.String()) })
-	return found, unread, ctx.Err()
+	return found, unread, cmp.Or(err, ctx.Err())
 }
 
 // marked wants both marks, since controllers copy labels to what they make.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/internal/scratch"
 )
@@ -72,12 +72,12 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	// One request that hangs must not use up the time of all that follow it.
 	config.QPS, config.Timeout, config.WarningHandler = -1, 20*time.Second, rest.NoWarnings{}
-	client, err := dynamic.NewForConfig(config)
+	objects, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	kinds, err := discovery.NewDiscoveryClientForConfig(config)
-	return &Cluster{dynamic: client, discovery: kinds}, err
+	return &Cluster{dynamic: objects, discovery: kinds}, err
 }
 
 func (c *Cluster) client(o Object) dynamic.ResourceInterface {
@@ -88,10 +88,8 @@ func (c *Cluster) client(o Object) dynamic.ResourceInterface {
 func (c *Cluster) Get(ctx context.Context, o Object) (*unstructured.Unstructured, error) {
 	stored, err := c.client(o).Get(ctx, o.Name, metav1.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(err):
-		return nil, nil
 	case err != nil:
-		return nil, err
+		return nil, client.IgnoreNotFound(err)
 	case stored.GetUID() == o.UID, o.UID == "" && stored.GetLabels()[Label] == o.Run:
 		return stored, nil
 	}

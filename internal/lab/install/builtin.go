@@ -19,8 +19,12 @@ import (
 
 const enforcerName = "rollcall-enforcer"
 
-// Any program that links this package becomes the enforcer when it is started under
-// that name. So the binary and a test binary can both run it, with no checkout and no build.
+// Any program that links this package becomes the enforcer when it is started under that name.
+//
+// This has to be an init. A user's test binary that imports suites can run the target `enforcer` with no
+// checkout, no Go and no network, so the only enforcer at hand is the one inside that binary, and Rollcall
+// has no say in its main. Moving the hook up a layer would not unlink it either, since every released way
+// to run a target would have to import it.
 func init() {
 	if filepath.Base(os.Args[0]) == enforcerName {
 		os.Exit(enforcer.Main(os.Args[1:]))

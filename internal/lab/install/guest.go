@@ -32,7 +32,7 @@ type guest struct {
 
 func (i *Installation) newGuest() (*guest, error) {
 	cluster, err := installed.Connect(i.cluster.KubernetesRestConfig())
-	g := &guest{client: i.resources.GetControllerRuntimeClient(), core: i.client, cluster: cluster, run: cmp.Or(i.RunID, rand.Text())}
+	g := &guest{client: i.client, core: i.core, cluster: cluster, run: cmp.Or(i.RunID, rand.Text())}
 	if i.RunID != "" {
 		g.fence = new(installed.NewFence(i.RunID, i.manifests))
 	}

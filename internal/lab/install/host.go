@@ -15,7 +15,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/child"
 	"github.com/rollcall/rollcall/internal/process"
@@ -66,7 +65,7 @@ func (i *Installation) startOnHost(ctx context.Context) error {
 		return slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet", "Job", "Pod"}, object.GetKind())
 	})
 	hasWebhooks := len(webhooksOf(objects)) > 0 || slices.ContainsFunc(objects, isWebhookConfiguration)
-	if hasWebhooks && i.provider == clusters.Existing {
+	if hasWebhooks && !i.traits.ReachesHost {
 		return errors.New("the controller has webhooks, and an existing cluster cannot call a program on this host. Give the target an image, or install it yourself")
 	}
 	v := &variables{dir: i.dir, certDir: filepath.Join(i.dir, "certs"), host: "127.0.0.1", ports: map[string]int{}, pick: process.FreePort}

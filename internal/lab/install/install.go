@@ -11,22 +11,22 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/e2e-framework/klient"
-	"sigs.k8s.io/e2e-framework/klient/k8s"
-	"sigs.k8s.io/e2e-framework/klient/k8s/resources"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/child"
 )
 
-// startLimit is how long a controller may take to get ready, on a machine that may be very busy.
-const startLimit = 2 * time.Minute
-
-// Node is a provider whose node is real, and can be given images.
+// Node is what a provider with the trait TakesImages implements.
 type Node interface {
 	Load(write func(io.Writer) error) error
 	Provide(ctx context.Context, image string) error
@@ -42,32 +42,32 @@ type Installation struct {
 	RunID string
 
 	spec      *target.Controller
-	provider  string
+	traits    clusters.Traits
 	cache     programs.Cache
 	manifests []*unstructured.Unstructured
 	// binary is the built or downloaded program.
 	binary string
 
-	cluster   clusters.Provider
-	resources *resources.Resources
-	client    kubernetes.Interface
-	dir       string
-	stop      func()
+	cluster clusters.Provider
+	client  client.Client
+	core    kubernetes.Interface
+	dir     string
+	stop    func()
 	// guest is nil on a throwaway cluster.
 	guest *guest
 }
 
-// CheckProvider reports why a controller cannot run on a provider.
-func CheckProvider(spec *target.Controller, provider string) error {
-	if spec != nil && provider == clusters.Local && spec.Image != "" && spec.Module == "" {
+// CheckTraits reports why a controller cannot run on a cluster with these traits.
+func CheckTraits(spec *target.Controller, traits clusters.Traits) error {
+	if spec != nil && !traits.RunsPods && spec.Image != "" && spec.Module == "" {
 		return errors.New("its controller is an image, which the simulated node cannot run. Use --cluster kind, or give it a command or a module")
 	}
 	return nil
 }
 
-// Check is CheckProvider, and also reports why the controller's own manifests cannot be read.
-func Check(spec *target.Controller, provider string) error {
-	if err := CheckProvider(spec, provider); err != nil || spec == nil {
+// Check is CheckTraits, and also reports why the controller's own manifests cannot be read.
+func Check(spec *target.Controller, traits clusters.Traits) error {
+	if err := CheckTraits(spec, traits); err != nil || spec == nil {
 		return err
 	}
 	for _, manifest := range spec.Manifests {
@@ -81,8 +81,8 @@ func Check(spec *target.Controller, provider string) error {
 }
 
 // Prepare builds or downloads the controller, and renders its manifests. It needs no cluster.
-func Prepare(ctx context.Context, spec *target.Controller, provider string, cache programs.Cache) (_ *Installation, err error) {
-	i := &Installation{spec: spec, provider: provider, cache: cache, stop: func() {}}
+func Prepare(ctx context.Context, spec *target.Controller, traits clusters.Traits, cache programs.Cache) (_ *Installation, err error) {
+	i := &Installation{spec: spec, traits: traits, cache: cache, stop: func() {}}
 	goos := runtime.GOOS
 	if i.asPod() {
 		goos = "linux"
@@ -90,7 +90,7 @@ func Prepare(ctx context.Context, spec *target.Controller, provider string, cach
 	switch {
 	case spec.Builtin != "":
 		i.binary, err = builtinProgram(ctx, cache, goos)
-	case spec.Module != "" && (provider != clusters.Existing || !i.asPod()):
+	case spec.Module != "" && (traits.TakesImages || !i.asPod()):
 		i.binary, err = cache.Controller(ctx, spec.Module, spec.Package, spec.Image, goos)
 	}
 	if err == nil {
@@ -99,23 +99,22 @@ func Prepare(ctx context.Context, spec *target.Controller, provider string, cach
 	return i, err
 }
 
-// asPod reports whether the controller runs in the cluster. An existing cluster can only pull a published image.
+// asPod reports whether the controller runs in the cluster. One that takes no images from here can only pull a published one.
 func (i *Installation) asPod() bool {
-	return len(i.spec.Command) == 0 && (i.provider == clusters.Kind || i.provider == clusters.Existing && i.spec.Image != "")
+	return len(i.spec.Command) == 0 && i.traits.RunsPods && (i.traits.TakesImages || i.spec.Image != "")
 }
 
 // Start installs the controller and waits until it is ready. dir is a private folder
 // for its files. The caller must Stop the installation, even after a failure.
-func (i *Installation) Start(ctx context.Context, cluster clusters.Provider, dir string) error {
-	client, err := klient.New(cluster.KubernetesRestConfig())
-	if err != nil {
+func (i *Installation) Start(ctx context.Context, cluster clusters.Provider, dir string) (err error) {
+	i.cluster, i.dir = cluster, dir
+	if i.client, err = client.New(cluster.KubernetesRestConfig(), client.Options{}); err != nil {
 		return err
 	}
-	i.cluster, i.resources, i.dir = cluster, client.Resources(), dir
-	if i.client, err = kubernetes.NewForConfig(cluster.KubernetesRestConfig()); err != nil {
+	if i.core, err = kubernetes.NewForConfig(cluster.KubernetesRestConfig()); err != nil {
 		return err
 	}
-	if i.provider == clusters.Existing {
+	if i.traits.Borrowed {
 		if i.guest, err = i.newGuest(); err != nil {
 			return err
 		}
@@ -183,32 +182,30 @@ func (i *Installation) create(ctx context.Context, object *unstructured.Unstruct
 	if i.guest != nil {
 		err = i.guest.create(ctx, object)
 	} else {
-		if namespaced, _ := i.resources.GetControllerRuntimeClient().IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
-			object.SetNamespace("default")
+		if namespaced, _ := i.client.IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
+			object.SetNamespace(metav1.NamespaceDefault)
 		}
-		err = i.resources.Create(ctx, object)
+		err = i.client.Create(ctx, object)
 	}
-	switch {
-	case apierrors.IsAlreadyExists(err):
-		return nil
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		return clusters.Fatal{Cause: err}
 	}
-	return err
+	return client.IgnoreAlreadyExists(err)
 }
 
-func (i *Installation) awaitEstablished(ctx context.Context, crd *unstructured.Unstructured) error {
-	return clusters.Await(ctx, startLimit, describe(crd), func(ctx context.Context) error {
-		if err := i.resources.Get(ctx, crd.GetName(), "", crd); err != nil {
+func (i *Installation) awaitEstablished(ctx context.Context, object *unstructured.Unstructured) error {
+	return clusters.Await(ctx, child.StartLimit, describe(object), func(ctx context.Context) error {
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := i.client.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 			return err
 		}
-		conditions, _ := target.Path("status.conditions").Get(crd.Object).([]any)
-		for _, condition := range conditions {
-			if fields, _ := condition.(map[string]any); fields["type"] == "Established" && fields["status"] == "True" {
-				return nil
-			}
+		if err := kruntime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
+			return err
 		}
-		return errors.New("it is not established")
+		if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
+			return errors.New("it is not established")
+		}
+		return nil
 	})
 }
 
@@ -229,6 +226,6 @@ func stage(object *unstructured.Unstructured) int {
 	return 2
 }
 
-func describe(object k8s.Object) string {
-	return object.GetObjectKind().GroupVersionKind().Kind + " " + object.GetName()
+func describe(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + object.GetName()
 }

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/e2e-framework/klient/decoder"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -139,7 +138,7 @@ func kustomize(dir string) ([]*unstructured.Unstructured, error) {
 		data, err := resource.MarshalJSON()
 		object := &unstructured.Unstructured{}
 		if err == nil {
-			err = decoder.Decode(bytes.NewReader(data), object)
+			err = object.UnmarshalJSON(data)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", dir, resource.CurId(), err)

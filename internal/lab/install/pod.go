@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -65,7 +66,7 @@ func (i *Installation) startPod(ctx context.Context) error {
 		return err
 	}
 	program := &podProgram{
-		client: i.client, namespace: cmp.Or(deployment.Namespace, metav1.NamespaceDefault), deployment: deployment.Name,
+		client: i.core, namespace: cmp.Or(deployment.Namespace, metav1.NamespaceDefault), deployment: deployment.Name,
 		selector: metav1.FormatLabelSelector(deployment.Spec.Selector), container: container.Name,
 	}
 	i.Program = program
@@ -80,6 +81,9 @@ func (i *Installation) provideImage(ctx context.Context, container *corev1.Conta
 			return node.Provide(ctx, i.spec.Image)
 		}
 		return nil
+	}
+	if !loadable {
+		return fmt.Errorf("the provider %T says that it takes images, but has no methods to load one", i.cluster)
 	}
 	built := image.Program(builtImage, i.binary, "/controller")
 	if i.spec.Builtin != "" {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/internal/child"
 )
 
 // podProgram is a controller that runs in the cluster.
@@ -35,7 +36,7 @@ func (p *podProgram) status(pod *corev1.Pod) corev1.ContainerStatus {
 
 func (p *podProgram) awaitReady(ctx context.Context) error {
 	// A kubelet may take a minute to refresh a mounted Secret, and an image may have to be pulled.
-	return clusters.Await(ctx, 3*startLimit, "the controller's pod", func(ctx context.Context) error {
+	return clusters.Await(ctx, 3*child.StartLimit, "the controller's pod", func(ctx context.Context) error {
 		pods, err := p.client.CoreV1().Pods(p.namespace).List(ctx, metav1.ListOptions{LabelSelector: p.selector})
 		if err != nil {
 			return err

@@ -98,7 +98,7 @@ func (i *Installation) mountSecrets(ctx context.Context, dir string) error {
 		if object.GetKind() != "Secret" {
 			continue
 		}
-		secret, err := i.client.CoreV1().Secrets(object.GetNamespace()).Get(ctx, object.GetName(), metav1.GetOptions{})
+		secret, err := i.core.CoreV1().Secrets(object.GetNamespace()).Get(ctx, object.GetName(), metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
