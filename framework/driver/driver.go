@@ -79,7 +79,7 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 
 // Run runs one case to its end. It calls begun as soon as the case counts toward Load.
 func (d *Driver) Run(ctx context.Context, c plan.Case, begun func()) Record {
-	record := d.inner.Run(ctx, c, begun)
+	record := d.inner.Run(ctx, c, drive.Terms{Begun: begun})
 	return Record{Timeline: record.Timeline, Workload: record.Workload, Objects: record.Objects}
 }
 

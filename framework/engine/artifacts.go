@@ -49,7 +49,7 @@ func (s *session) runCase(ctx context.Context, c plan.Case, begun func(), beside
 		logs = append(logs, s.installation.Program.Follow())
 	}
 	began := time.Now()
-	record := s.driver.Run(ctx, c, begun)
+	record := s.driver.Run(ctx, c, drive.Terms{Begun: begun})
 	outcome := judge.Timeline(record.Timeline)
 	if ctx.Err() != nil && outcome.Verdict == judge.Error {
 		return false

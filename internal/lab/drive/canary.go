@@ -86,22 +86,22 @@ func canaryCases(t *target.Target) []plan.Case {
 
 // fly applies each revision and waits for an ungated pod of it. It returns the slowest reaction.
 func (d *Driver) fly(c plan.Case) (lag timeline.Time, err error) {
-	ctx, r, end := d.newRun(d.ctx, c)
+	ctx, r, end := d.newRun(d.ctx, c, Terms{})
 	defer r.remove(d.ctx)
 	defer end()
 	if err := r.prepare(ctx, c.String()); err != nil {
 		return 0, err
 	}
-	limit := max(canaryLimit, r.timeline.Rules.Deadline)
+	limit := max(canaryLimit, r.recorder.timeline.Rules.Deadline)
 	for _, state := range c.Scenario.States() {
 		if err := r.apply(ctx, state, false); err != nil {
 			return 0, err
 		}
 		var began timeline.Time
-		r.locked(func() { began = r.calm })
-		err := r.await(ctx, limit, func() bool {
-			lag = max(lag, r.calm-began)
-			return slices.ContainsFunc(r.existing(), func(pod timeline.Pod) bool {
+		r.recorder.locked(func() { began = r.recorder.calm })
+		err := r.recorder.await(ctx, limit, func() bool {
+			lag = max(lag, r.recorder.calm-began)
+			return slices.ContainsFunc(r.recorder.existing(), func(pod timeline.Pod) bool {
 				return pod.Revision == state.Revision.ID() && (c.Target.Queue == nil || len(pod.SchedulingGates) == 0)
 			})
 		})
@@ -116,18 +116,21 @@ func (d *Driver) fly(c plan.Case) (lag timeline.Time, err error) {
 
 // lastSign says how far an unanswered canary got.
 func (r *run) lastSign(state scenario.State) (sign string) {
-	r.locked(func() {
+	r.recorder.locked(func() {
 		sign = "The canary got no pod."
-		for _, entry := range r.timeline.Entries {
+		for _, entry := range r.recorder.timeline.Entries {
 			if entry.Event != nil && entry.Event.Warning {
 				sign = "The canary got no pod: " + entry.Event.Message
 			}
 		}
-		if pods := r.existing(); len(pods) > 0 {
+		if pods := r.recorder.existing(); len(pods) > 0 {
 			sign = fmt.Sprintf("Its pod is %s on %s, and should be ungated on %s.", pods[0].State, pods[0].Revision, state.Revision.ID())
 		}
 	})
 	return sign
 }
 
-func (r *recorder) isCanary() bool { return r.workload.Scenario.Name == canaryName }
+func (r *recorder) isCanary() (is bool) {
+	r.locked(func() { is = r.workload.Scenario.Name == canaryName })
+	return is
+}

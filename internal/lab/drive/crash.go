@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -55,7 +56,7 @@ func (c *crash) explain(ctx context.Context) *timeline.Crash {
 func (d *Driver) recoverFromCrash() error {
 	d.restarting.Lock()
 	defer d.restarting.Unlock()
-	cause := d.Health(d.ctx)
+	cause := d.config.Health(d.ctx)
 	if !isCrash(cause) || d.isBroken() {
 		return cause
 	}
@@ -82,7 +83,7 @@ func (d *Driver) recoverFromCrash() error {
 	for range crashTries {
 		// A webhook may keep an object from going until the controller is back.
 		d.purge(namespaces)
-		if d.Restart(d.ctx) != nil {
+		if d.config.Restart(d.ctx) != nil {
 			continue
 		}
 		if d.purge(namespaces); d.keepsRunning(watch) {
@@ -118,10 +119,6 @@ func (d *Driver) purge(namespaces []string) {
 }
 
 func (d *Driver) keepsRunning(span time.Duration) bool {
-	for end := time.Now().Add(span); time.Now().Before(end); {
-		if pause(d.ctx, tickEvery) != nil || d.Health(d.ctx) != nil {
-			return false
-		}
-	}
-	return true
+	err := wait.PollUntilContextTimeout(d.ctx, tickEvery, span, false, func(context.Context) (bool, error) { return d.config.Health(d.ctx) != nil, nil })
+	return err != nil && d.ctx.Err() == nil
 }

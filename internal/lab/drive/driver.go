@@ -54,11 +54,13 @@ const (
 	RemoveNamespaces Cleanup = iota
 	RemoveWorkloads
 	RemoveNothing
+	// ClearAway is RemoveNamespaces for a throwaway cluster, where Close need not wait for them to go.
+	ClearAway
 )
 
 // Driver runs any number of cases at once on one set of watches.
 type Driver struct {
-	Config
+	config  Config
 	core    kubernetes.Interface
 	dynamic dynamic.Interface
 	mapper  meta.RESTMapper
@@ -80,12 +82,13 @@ type Driver struct {
 	watching sync.Mutex
 	watched  map[schema.GroupVersionResource]bool
 
-	mu         sync.Mutex
-	recorders  map[string]*recorder
-	stalls     map[string]bool
-	broken     error
-	canaries   map[*target.Target]*batch[timeline.Canary]
-	namespaces []string
+	mu        sync.Mutex
+	recorders map[string]*recorder
+	stalls    map[string]bool
+	broken    error
+	canaries  map[*target.Target]*batch[timeline.Canary]
+	// namespaces holds those that may exist, each with the time at which it was deleted, if it was.
+	namespaces map[string]time.Time
 	// workloads holds those that may exist, by namespace.
 	workloads map[string]*tracked
 }
@@ -93,7 +96,7 @@ type Driver struct {
 // Start connects to the cluster and begins to watch it. The caller must Close the driver.
 func Start(ctx context.Context, config Config) (*Driver, error) {
 	d := &Driver{
-		Config: config, watched: map[schema.GroupVersionResource]bool{}, workloads: map[string]*tracked{},
+		config: config, watched: map[schema.GroupVersionResource]bool{}, workloads: map[string]*tracked{}, namespaces: map[string]time.Time{},
 		recorders: map[string]*recorder{}, stalls: map[string]bool{}, canaries: map[*target.Target]*batch[timeline.Canary]{},
 	}
 	if err := d.connect(); err != nil {
@@ -112,7 +115,7 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 }
 
 func (d *Driver) connect() error {
-	config := rest.CopyConfig(d.REST)
+	config := rest.CopyConfig(d.config.REST)
 	config.QPS, config.Timeout, config.UserAgent = -1, 0, "rollcall"
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := rest.HTTPClientFor(config)
@@ -134,12 +137,12 @@ func (d *Driver) connect() error {
 func (d *Driver) Close(ctx context.Context) error {
 	d.cancel()
 	d.background.Wait()
-	if d.Cleanup != RemoveNamespaces {
+	if d.config.Cleanup != RemoveNamespaces {
 		return nil
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return RemoveAll(ctx, d.core, d.namespaces)
+	return RemoveAll(ctx, d.core, slices.Sorted(maps.Keys(d.namespaces)))
 }
 
 // Load returns how many cases are making work for the cluster, as opposed to waiting, and whether it is too slow just now.

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // A throwaway cluster saves the cost of removing finished cases. Their workloads go on making work for the controller, though.
@@ -65,7 +66,7 @@ func (d *Driver) onWorkload(namespace string, call func(client dynamic.ResourceI
 	if err != nil {
 		return err
 	}
-	return ignoreMissing(call(d.dynamic.Resource(mapping.Resource).Namespace(namespace), workload.object.GetName()))
+	return ctrlclient.IgnoreNotFound(call(d.dynamic.Resource(mapping.Resource).Namespace(namespace), workload.object.GetName()))
 }
 
 func (d *Driver) removeWorkload(ctx context.Context, namespace string) error {
@@ -86,13 +87,13 @@ func (d *Driver) removeWorkload(ctx context.Context, namespace string) error {
 func (d *Driver) Quieten(ctx context.Context) {
 	d.removeLeftovers(ctx)
 	// A controller's retries share one rate limit, and those of finished cases may have booked it far ahead.
-	if d.Refresh == nil {
-		_ = pause(ctx, cmp.Or(d.Deadline, canaryLimit.Duration()))
+	if d.config.Refresh == nil {
+		_ = pause(ctx, cmp.Or(d.config.Deadline, canaryLimit.Duration()))
 		return
 	}
 	d.restarting.Lock()
 	defer d.restarting.Unlock()
-	if err := d.Refresh(ctx); err != nil {
+	if err := d.config.Refresh(ctx); err != nil {
 		d.abortRunning(true, "restarting the controllers: %w", err)
 	}
 }

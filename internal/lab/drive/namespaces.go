@@ -15,7 +15,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/internal/plural"
 	"github.com/rollcall/rollcall/internal/scratch"
@@ -27,17 +29,19 @@ const (
 	// namespaceLabel ties a cluster-scoped object to the case that made it.
 	namespaceLabel = "rollcall/namespace"
 	caseAnnotation = "rollcall/case"
+	// finalizerGrace is how long a controller gets to drop its finalizers. One that is broken or gone never will.
+	finalizerGrace = 10 * time.Second
 )
 
 // serial numbers the namespaces of all drivers, since several may share a cluster.
 var serial atomic.Int64
 
 func (d *Driver) nextNamespace() string {
-	return fmt.Sprintf("%s%s-%d", scratch.Prefix, d.RunID, serial.Add(1))
+	return fmt.Sprintf("%s%s-%d", scratch.Prefix, d.config.RunID, serial.Add(1))
 }
 
 func (d *Driver) labels() map[string]string {
-	return map[string]string{RunLabel: d.RunID, "app.kubernetes.io/managed-by": "rollcall"}
+	return map[string]string{RunLabel: d.config.RunID, "app.kubernetes.io/managed-by": "rollcall"}
 }
 
 func (d *Driver) createNamespace(ctx context.Context, name, purpose string) (types.UID, error) {
@@ -46,7 +50,7 @@ func (d *Driver) createNamespace(ctx context.Context, name, purpose string) (typ
 		Name: name, Labels: d.labels(), Annotations: map[string]string{caseAnnotation: purpose, scratch.HostAnnotation: host},
 	}}
 	d.mu.Lock()
-	d.namespaces = append(d.namespaces, name)
+	d.namespaces[name] = time.Time{}
 	d.mu.Unlock()
 	var uid types.UID
 	err := d.persist(ctx, "creating a namespace", func(ctx context.Context) error {
@@ -62,41 +66,72 @@ func (d *Driver) createNamespace(ctx context.Context, name, purpose string) (typ
 	return uid, err
 }
 
-func (d *Driver) spareNamespace(name string) {
+// forgetNamespace leaves a namespace to itself, since it has gone or is to be kept.
+func (d *Driver) forgetNamespace(name string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.namespaces = slices.DeleteFunc(d.namespaces, func(other string) bool { return other == name })
+	delete(d.namespaces, name)
+}
+
+// deleteNamespace does not wait. A failure is made good by the next sweep.
+func (d *Driver) deleteNamespace(ctx context.Context, name string) {
+	_ = d.core.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{})
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.namespaces[name] = time.Now()
+}
+
+// sweep follows up the namespaces of finished cases, so that a long run piles up neither them nor its notes of them.
+func (d *Driver) sweep() {
+	d.mu.Lock()
+	namespaces := maps.Clone(d.namespaces)
+	d.mu.Unlock()
+	for name, deleted := range namespaces {
+		if deleted.IsZero() || time.Since(deleted) < finalizerGrace {
+			continue
+		}
+		if apierrors.IsNotFound(hurry(d.ctx, d.core, name, true)) {
+			d.forgetNamespace(name)
+		}
+	}
+}
+
+// hurry takes a namespace one step towards its end. It returns a NotFound error once it has gone.
+func hurry(ctx context.Context, client kubernetes.Interface, name string, overdue bool) error {
+	namespace, err := client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case err != nil:
+		return err
+	case namespace.DeletionTimestamp == nil:
+		return client.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{})
+	case overdue:
+		return releasePods(ctx, client, name)
+	}
+	return nil
 }
 
 // RemoveAll deletes namespaces that a run made, and waits until they are gone or ctx is done.
 func RemoveAll(ctx context.Context, client kubernetes.Interface, namespaces []string) error {
-	// A controller gets this long to drop its finalizers. One that is broken or gone never will.
-	const grace = 10 * time.Second
-	left := slices.Clone(namespaces)
-	for began := time.Now(); ; {
-		var faults []error
+	began, left := time.Now(), slices.Clone(namespaces)
+	var fault error
+	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		fault = nil
 		left = slices.DeleteFunc(left, func(name string) bool {
-			namespace, err := client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
-			switch {
-			case err != nil:
-			case namespace.DeletionTimestamp == nil:
-				err = client.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{})
-			case time.Since(began) > grace:
-				err = releasePods(ctx, client, name)
+			err := hurry(ctx, client, name, time.Since(began) > finalizerGrace)
+			if fault == nil && !errors.Is(err, ctx.Err()) {
+				fault = ctrlclient.IgnoreNotFound(err)
 			}
-			faults = append(faults, ignoreMissing(err))
 			return apierrors.IsNotFound(err)
 		})
-		if len(left) == 0 {
-			return nil
-		}
-		if pause(ctx, time.Second) != nil {
-			if fault := slices.IndexFunc(faults, func(err error) bool { return err != nil && !errors.Is(err, ctx.Err()) }); fault >= 0 {
-				return fmt.Errorf("removing %s, such as %s: %w", plural.Of(len(left), "namespace"), left[0], faults[fault])
-			}
-			return fmt.Errorf("%s still terminating, such as %s", plural.Of(len(left), "namespace"), left[0])
-		}
+		return len(left) == 0, nil
+	})
+	switch {
+	case err == nil:
+		return nil
+	case fault != nil:
+		return fmt.Errorf("removing %s, such as %s: %w", plural.Of(len(left), "namespace"), left[0], fault)
 	}
+	return fmt.Errorf("%s still terminating, such as %s", plural.Of(len(left), "namespace"), left[0])
 }
 
 func releasePods(ctx context.Context, client kubernetes.Interface, namespace string) error {
@@ -114,7 +149,7 @@ func releasePods(ctx context.Context, client kubernetes.Interface, namespace str
 
 func dropFinalizers(ctx context.Context, client kubernetes.Interface, namespace, pod string) error {
 	_, err := client.CoreV1().Pods(namespace).Patch(ctx, pod, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-	return ignoreMissing(err)
+	return ctrlclient.IgnoreNotFound(err)
 }
 
 // Abandoned returns the namespaces of runs that have ended.
@@ -155,7 +190,7 @@ func survey(ctx context.Context, client kubernetes.Interface) (owners map[string
 			continue
 		}
 		heartbeat, err := client.CoreV1().ConfigMaps(namespace.Name).Get(ctx, heartbeatName, metav1.GetOptions{})
-		if ignoreMissing(err) != nil {
+		if ctrlclient.IgnoreNotFound(err) != nil {
 			return nil, nil, err
 		}
 		last, _ := time.Parse(time.RFC3339Nano, heartbeat.Data["at"])

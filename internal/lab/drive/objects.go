@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -24,7 +25,7 @@ import (
 // request persists with one call on an object. An object that claims a
 // namespace but whose kind has none is refused, so a scenario stays inside its own.
 func (r *run) request(ctx context.Context, verb string, object *unstructured.Unstructured, call func(context.Context, dynamic.ResourceInterface) error) error {
-	mapping, err := r.mapping(ctx, object.GroupVersionKind())
+	mapping, err := r.driver.mapping(ctx, object.GroupVersionKind())
 	if err != nil {
 		return err
 	}
@@ -32,8 +33,8 @@ func (r *run) request(ctx context.Context, verb string, object *unstructured.Uns
 	if object.GetNamespace() != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		return fmt.Errorf("%s: the kind is cluster-scoped, and a case touches only its own namespace", doing)
 	}
-	client := r.dynamic.Resource(mapping.Resource).Namespace(object.GetNamespace())
-	return r.persist(ctx, doing, func(ctx context.Context) error { return call(ctx, client) })
+	client := r.driver.dynamic.Resource(mapping.Resource).Namespace(object.GetNamespace())
+	return r.driver.persist(ctx, doing, func(ctx context.Context) error { return call(ctx, client) })
 }
 
 func (r *run) createObject(ctx context.Context, object *unstructured.Unstructured) (stored *unstructured.Unstructured, err error) {
@@ -57,7 +58,7 @@ func (r *run) patchObject(ctx context.Context, object *unstructured.Unstructured
 
 func (r *run) deleteObject(ctx context.Context, object *unstructured.Unstructured) error {
 	return r.request(ctx, "deleting", object, func(ctx context.Context, client dynamic.ResourceInterface) error {
-		return ignoreMissing(client.Delete(ctx, object.GetName(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+		return ctrlclient.IgnoreNotFound(client.Delete(ctx, object.GetName(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 	})
 }
 
@@ -67,11 +68,11 @@ func (r *run) apply(ctx context.Context, state scenario.State, owed bool) error 
 	if err != nil {
 		return err
 	}
-	r.track(r.namespace, object)
+	r.driver.track(r.namespace, object)
 	began := time.Now()
 	stored, err := r.send(ctx, object)
 	// A refusal that counts against the controller must last as long as any other failure to act.
-	for owed && refused(err) && time.Since(began) < r.timeline.Rules.Deadline.Duration() {
+	for owed && refused(err) && time.Since(began) < r.recorder.timeline.Rules.Deadline.Duration() {
 		stored, err = r.send(ctx, object)
 	}
 	if refused(err) {
@@ -84,7 +85,7 @@ func (r *run) apply(ctx context.Context, state scenario.State, owed bool) error 
 		// Where the API is Kubernetes' own, it is the cluster's feature gates that drop a field, and not the controller.
 		return r.declined(owed && !servedByStockController(r.workload.Target), errors.New(dropped))
 	}
-	r.add(timeline.Entry{Accepted: &timeline.Accepted{Generation: stored.GetGeneration()}})
+	r.recorder.add(timeline.Entry{Accepted: &timeline.Accepted{Generation: stored.GetGeneration()}})
 	return nil
 }
 
@@ -105,7 +106,7 @@ func (r *run) declined(owed bool, cause error) error {
 	if !owed {
 		return Unsupported("%w", cause)
 	}
-	r.add(timeline.Entry{Refusal: &timeline.Refusal{Reason: Sentence(cause)}})
+	r.recorder.add(timeline.Entry{Refusal: &timeline.Refusal{Reason: Sentence(cause)}})
 	return errOver
 }
 
@@ -141,8 +142,8 @@ func (r *run) writePlain(ctx context.Context, sample scenario.Object, update boo
 
 // awaitQuota waits until a ResourceQuota is in force. Admission goes by its status.
 func (r *run) awaitQuota(ctx context.Context, name string) error {
-	err := r.persist(ctx, "waiting for the ResourceQuota "+name, func(ctx context.Context) error {
-		quota, err := r.core.CoreV1().ResourceQuotas(r.namespace).Get(ctx, name, metav1.GetOptions{})
+	err := r.driver.persist(ctx, "waiting for the ResourceQuota "+name, func(ctx context.Context) error {
+		quota, err := r.driver.core.CoreV1().ResourceQuotas(r.namespace).Get(ctx, name, metav1.GetOptions{})
 		if err == nil && (!equality.Semantic.DeepEqual(quota.Spec.Hard, quota.Status.Hard) || len(quota.Status.Used) == 0) {
 			return errTimeout
 		}
@@ -159,7 +160,7 @@ func (r *run) deletePlain(ctx context.Context, name scenario.ObjectName) error {
 	object := r.plain[name]
 	if object == nil {
 		resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: name.Kind})
-		kind, err := r.mapper.KindFor(resource)
+		kind, err := r.driver.mapper.KindFor(resource)
 		if err != nil {
 			return fmt.Errorf("deleting %s: %w", name, err)
 		}

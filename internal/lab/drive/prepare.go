@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 )
@@ -21,7 +22,7 @@ func (r *run) prepare(ctx context.Context, purpose string) (err error) {
 	if err := r.watchObject(ctx, r.workload.Target.Workload.Object.Unstructured()); err != nil {
 		return err
 	}
-	if r.namespaceUID, err = r.createNamespace(ctx, r.namespace, purpose); err != nil {
+	if r.namespaceUID, err = r.driver.createNamespace(ctx, r.namespace, purpose); err != nil {
 		return err
 	}
 	objects, err := r.workload.Prerequisites()
@@ -40,34 +41,30 @@ func (r *run) prepare(ctx context.Context, purpose string) (err error) {
 		}
 	}
 	// Pods are refused until this account exists, and a controller would back off meanwhile.
-	err = r.persist(ctx, "creating the default service account", func(ctx context.Context) error {
+	return r.driver.persist(ctx, "creating the default service account", func(ctx context.Context) error {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
-		_, err := r.core.CoreV1().ServiceAccounts(r.namespace).Create(ctx, account, metav1.CreateOptions{})
-		return ignoreExists(err)
+		_, err := r.driver.core.CoreV1().ServiceAccounts(r.namespace).Create(ctx, account, metav1.CreateOptions{})
+		return ctrlclient.IgnoreAlreadyExists(err)
 	})
-	if err == nil && r.workload.Scenario.Injects(scenario.Oversized) {
-		err = r.persist(ctx, "giving the node a scarce resource", r.offerScarceResource)
-	}
-	return err
 }
 
 func (r *run) watchObject(ctx context.Context, object *unstructured.Unstructured) error {
-	mapping, err := r.mapping(ctx, object.GroupVersionKind())
+	mapping, err := r.driver.mapping(ctx, object.GroupVersionKind())
 	if err != nil {
 		return err
 	}
-	return r.watchKind(ctx, mapping.Resource)
+	return r.driver.watchKind(ctx, mapping.Resource)
 }
 
 // createPrerequisite makes the namespace the owner of a cluster-scoped object, so that they go together.
 func (r *run) createPrerequisite(ctx context.Context, object *unstructured.Unstructured) error {
-	mapping, err := r.mapping(ctx, object.GroupVersionKind())
+	mapping, err := r.driver.mapping(ctx, object.GroupVersionKind())
 	if err != nil {
 		return err
 	}
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		object.SetNamespace("")
-		object.SetLabels(labels.Merge(object.GetLabels(), labels.Merge(r.labels(), labels.Set{namespaceLabel: r.namespace})))
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Merge(r.driver.labels(), labels.Set{namespaceLabel: r.namespace})))
 		object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: r.namespace, UID: r.namespaceUID}})
 	}
 	stored, err := r.createObject(ctx, object)
@@ -77,13 +74,24 @@ func (r *run) createPrerequisite(ctx context.Context, object *unstructured.Unstr
 	return err
 }
 
+// offerScarceResource gives the node what an oversized pod asks too much of, if the scenario has such a pod.
 func (r *run) offerScarceResource(ctx context.Context) error {
-	nodes, err := r.core.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil || len(nodes.Items) == 0 {
-		return errors.Join(err, errors.New("found no node"))
+	if r.scarceOn != "" || !r.workload.Scenario.Injects(scenario.Oversized) {
+		return nil
 	}
-	amount := fmt.Sprintf("{%q:%q}", r.workload.ScarceResource(), strconv.Itoa(r.workload.ScarceAmount()))
-	patch := fmt.Appendf(nil, `{"status":{"capacity":%s,"allocatable":%s}}`, amount, amount)
-	_, err = r.core.CoreV1().Nodes().Patch(ctx, nodes.Items[0].Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	return r.driver.persist(ctx, "giving the node a scarce resource", func(ctx context.Context) error {
+		nodes, err := r.driver.core.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
+		if err != nil || len(nodes.Items) == 0 {
+			return errors.Join(err, errors.New("found no node"))
+		}
+		r.scarceOn = nodes.Items[0].Name
+		return r.setScarceResource(ctx, strconv.Quote(strconv.Itoa(r.workload.ScarceAmount())))
+	})
+}
+
+// setScarceResource takes the amount as JSON, in which null removes the resource.
+func (r *run) setScarceResource(ctx context.Context, amount string) error {
+	patch := fmt.Appendf(nil, `{"status":{"capacity":{%[1]q:%[2]s},"allocatable":{%[1]q:%[2]s}}}`, r.workload.ScarceResource(), amount)
+	_, err := r.driver.core.CoreV1().Nodes().Patch(ctx, r.scarceOn, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	return err
 }

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -33,15 +35,16 @@ func (d *Driver) startPulse(ctx context.Context) error {
 	err := d.persist(ctx, "creating the heartbeat", func(ctx context.Context) error {
 		heartbeat := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: heartbeatName, Labels: d.labels()}}
 		_, err := d.core.CoreV1().ConfigMaps(namespace).Create(ctx, heartbeat, metav1.CreateOptions{})
-		return ignoreExists(err)
+		return ctrlclient.IgnoreAlreadyExists(err)
 	})
 	if err != nil {
 		return err
 	}
-	heart := &heart{Driver: d, namespace: namespace, alive: time.Now(), best: time.Second, least: math.MinInt64, most: math.MaxInt64}
+	heart := &heart{driver: d, namespace: namespace, alive: time.Now(), best: time.Second, least: math.MinInt64, most: math.MaxInt64}
 	heart.beat()
 	d.every(beatEvery, heart.beat)
 	d.every(tickEvery, d.tick)
+	d.every(finalizerGrace, d.sweep)
 	d.every(healthEvery, func() {
 		if err := d.healthy(d.ctx); err != nil && d.ctx.Err() == nil {
 			d.abortRunning(true, "%w", err)
@@ -51,11 +54,7 @@ func (d *Driver) startPulse(ctx context.Context) error {
 }
 
 func (d *Driver) every(period time.Duration, work func()) {
-	d.background.Go(func() {
-		for pause(d.ctx, period) == nil {
-			work()
-		}
-	})
+	d.background.Go(func() { wait.Until(work, period, d.ctx.Done()) })
 }
 
 func (d *Driver) tick() {
@@ -68,13 +67,13 @@ func (d *Driver) tick() {
 
 // healthy returns why no case can be judged, or nil. A controller that has crashed is started again, and the cases under way end.
 func (d *Driver) healthy(ctx context.Context) error {
-	if d.Health == nil {
+	if d.config.Health == nil {
 		return nil
 	}
 	d.restarting.RLock()
-	err := d.Health(ctx)
+	err := d.config.Health(ctx)
 	d.restarting.RUnlock()
-	if isCrash(err) && d.Restart != nil {
+	if isCrash(err) && d.config.Restart != nil {
 		return d.recoverFromCrash()
 	}
 	return err
@@ -82,7 +81,7 @@ func (d *Driver) healthy(ctx context.Context) error {
 
 // heart times one small write after another. While they are slow, a controller's would be too.
 type heart struct {
-	*Driver
+	driver    *Driver
 	namespace string
 	alive     time.Time
 	best      time.Duration
@@ -91,25 +90,25 @@ type heart struct {
 }
 
 func (h *heart) beat() {
-	ctx, cancel := context.WithTimeout(h.ctx, lostAfter/2)
+	ctx, cancel := context.WithTimeout(h.driver.ctx, lostAfter/2)
 	defer cancel()
 	stalled := make(chan struct{})
-	alarm := time.AfterFunc(h.best+slowBeat, func() { h.stall(slowAPI, true); close(stalled) })
+	alarm := time.AfterFunc(h.best+slowBeat, func() { h.driver.stall(slowAPI, true); close(stalled) })
 	before := time.Now()
 	patch := fmt.Appendf(nil, `{"data":{"at":%q}}`, before.UTC().Format(time.RFC3339Nano))
-	written, err := h.core.CoreV1().ConfigMaps(h.namespace).Patch(ctx, heartbeatName, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: heartbeatName})
+	written, err := h.driver.core.CoreV1().ConfigMaps(h.namespace).Patch(ctx, heartbeatName, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: heartbeatName})
 	after := time.Now()
 	inTime := alarm.Stop()
 	if !inTime {
 		<-stalled
 	}
-	if h.ctx.Err() != nil {
+	if h.driver.ctx.Err() != nil {
 		return
 	}
-	h.stall(slowAPI, err != nil || !inTime)
+	h.driver.stall(slowAPI, err != nil || !inTime)
 	if err != nil {
 		if after.Sub(h.alive) > lostAfter {
-			h.abortRunning(true, "the API server has taken no write for %s: %w", lostAfter, err)
+			h.driver.abortRunning(true, "the API server has taken no write for %s: %w", lostAfter, err)
 		}
 		return
 	}
@@ -131,8 +130,8 @@ func (h *heart) compareClocks(stamp, before, after time.Time) {
 	h.least, h.most = max(h.least, least), min(h.most, most)
 	if h.least > 0 || h.most < 0 {
 		// The upper bound errs toward pods being available early, which accuses no one.
-		h.skew.Store(int64(h.most))
+		h.driver.skew.Store(int64(h.most))
 	} else {
-		h.skew.Store(0)
+		h.driver.skew.Store(0)
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -36,29 +38,30 @@ func IsUnsupported(err error) bool {
 
 // persist repeats a request until it succeeds, or has plainly failed for good.
 func (d *Driver) persist(ctx context.Context, doing string, request func(context.Context) error) error {
-	began := time.Now()
+	began, last := time.Now(), time.Now()
 	var refusing time.Duration
-	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Cap: time.Second, Steps: math.MaxInt}
+	err := backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		paused := min(time.Since(last), backoff.Cap)
 		attempt, cancel := context.WithTimeout(ctx, failureWindow)
+		defer cancel()
 		err := request(attempt)
-		cancel()
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
+		switch last = time.Now(); {
 		case !refused(err):
 			refusing = 0
 		case !d.stalled():
-			refusing += delay
+			refusing += paused
 		}
-		if refusing > refusalWindow || lacksPermission(err) || time.Since(began) > failureWindow && (!refused(err) || time.Since(began) > d.Patience) {
-			return fmt.Errorf("%s: %w", doing, err)
+		late := time.Since(began) > failureWindow && (!refused(err) || time.Since(began) > d.config.Patience)
+		if err != nil && (refusing > refusalWindow || lacksPermission(err) || late) {
+			return false, fmt.Errorf("%s: %w", doing, err)
 		}
-		if err := pause(ctx, delay); err != nil {
-			return err
-		}
+		return err == nil, nil
+	})
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
+	return err
 }
 
 // refused reports whether the API understood the request and will not have it.
@@ -74,20 +77,6 @@ func refused(err error) bool {
 
 func lacksPermission(err error) bool {
 	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), `" cannot `)
-}
-
-func ignoreExists(err error) error {
-	if apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
-}
-
-func ignoreMissing(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 // mapping finds the resource of a kind. Discovery trails a new CRD by a moment.

@@ -1,15 +1,12 @@
 package drive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollcall/rollcall/framework/judge"
@@ -19,18 +16,11 @@ import (
 	"github.com/rollcall/rollcall/framework/workload"
 )
 
-// Record is what a case leaves behind.
-type Record struct {
-	Timeline *timeline.Timeline
-	Workload *workload.Workload
-	// Objects are the workload, pods and claims at the moment of the verdict, before any remedy.
-	Objects []runtime.Object
-}
-
 // run is one case under way.
 type run struct {
-	*Driver
-	*recorder
+	driver       *Driver
+	recorder     *recorder
+	workload     *workload.Workload
 	namespace    string
 	namespaceUID types.UID
 	// applied is the workload as last sent, and holder the object that has the queue's quota.
@@ -39,87 +29,61 @@ type run struct {
 	plain map[scenario.ObjectName]*unstructured.Unstructured
 	// held holds the pods under the scenario's finalizer, by ordinal.
 	held map[int][]timeline.Pod
+	// scarceOn is the node that has the case's scarce resource.
+	scarceOn string
 }
 
 // errOver ends a case whose verdict the judge already has.
 var errOver = errors.New("the case is over")
 
-// Run runs one case to its end. It calls begun as soon as the case counts toward Load.
-func (d *Driver) Run(ctx context.Context, c plan.Case, begun func()) Record {
-	caseCtx, r, end := d.newRun(ctx, c)
-	begun()
-	err := r.perform(caseCtx, c)
-	if !errors.Is(err, errOver) && caseCtx.Err() == nil {
-		// A step may have failed because the controller has died.
-		err = cmp.Or(d.healthy(caseCtx), err)
-	}
-	objects := r.snapshot()
-	crashed, isCrash := errors.AsType[*crash](context.Cause(caseCtx))
-	switch {
-	case isCrash:
-		r.add(timeline.Entry{Crash: crashed.explain(ctx)})
-	case err == nil:
-		r.add(timeline.Entry{Finished: true})
-	case errors.Is(err, errOver):
-		r.tryRemedy(caseCtx)
-		r.add(timeline.Entry{Finished: true})
-	default:
-		r.abort(err)
-	}
-	end()
-
-	record := Record{Workload: r.workload, Objects: objects}
-	r.locked(func() { record.Timeline = new(*r.timeline) })
-	if verdict := judge.Timeline(record.Timeline).Verdict; d.KeepFailed && (verdict.Failed() || verdict == judge.Error) {
-		d.spareNamespace(r.namespace)
-		d.leave(r.namespace, kept)
-	} else {
-		r.remove(ctx)
-	}
-	return record
-}
-
-func (d *Driver) newRun(ctx context.Context, c plan.Case) (_ context.Context, _ *run, end func()) {
+func (d *Driver) newRun(ctx context.Context, c plan.Case, terms Terms) (_ context.Context, _ *run, end func()) {
 	// No case begins while the controller is down.
 	d.restarting.RLock()
 	defer d.restarting.RUnlock()
 	ctx, cancel := context.WithCancelCause(ctx)
-	options := d.Workload
-	options.SharedNodes = !d.OwnsNodes
-	w := workload.New(c.Target, c.Scenario, c.Mode, d.nextNamespace(), options)
+	w := d.workloadOf(c, d.nextNamespace())
+	rules := w.Rules(d.config.Deadline, d.config.Patience)
+	if terms.Rules != nil {
+		terms.Rules(&rules)
+	}
 	skew := func() time.Duration { return time.Duration(d.skew.Load()) }
 	r := &run{
-		Driver: d, recorder: newRecorder(w, w.Rules(d.Deadline, d.Patience), skew, cancel),
+		driver: d, workload: w, recorder: newRecorder(w, rules, skew, cancel),
 		namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, held: map[int][]timeline.Pod{},
 	}
-	r.timeline.Case = timeline.Case{Target: c.Target.Name, Scenario: c.Scenario.Name, Mode: c.Mode, Provisional: c.Provisional()}
+	r.recorder.timeline.Case = timeline.Case{Target: c.Target.Name, Scenario: c.Scenario.Name, Mode: c.Mode, Provisional: c.Provisional()}
 	leave := d.enrol(r.recorder)
 	return ctx, r, func() { leave(); cancel(nil) }
 }
 
-func (r *run) perform(ctx context.Context, c plan.Case) error {
-	switch {
-	case c.Scenario.Restarts() && r.Restart == nil:
+func (d *Driver) workloadOf(c plan.Case, namespace string) *workload.Workload {
+	options := d.config.Workload
+	options.SharedNodes = !d.config.OwnsNodes
+	return workload.New(c.Target, c.Scenario, c.Mode, namespace, options)
+}
+
+// lacks says why the steps that are known so far cannot be tried on this cluster.
+func (r *run) lacks() error {
+	switch s := r.workload.Scenario; {
+	case s.Restarts() && r.driver.config.Restart == nil:
 		return Unsupported("the scenario restarts the controller, and Rollcall did not start this one")
-	case c.Scenario.Injects(scenario.Oversized) && !r.OwnsNodes:
+	case s.Injects(scenario.Oversized) && !r.driver.config.OwnsNodes:
 		return Unsupported("the scenario has to fill a node, and this cluster's nodes are not Rollcall's to change")
 	}
-	if err := r.prepare(ctx, c.String()); err != nil {
+	return nil
+}
+
+// perform takes one step, and waits for what it expects.
+func (r *run) perform(ctx context.Context, index int, last bool) error {
+	s := r.workload.Scenario
+	mark := &timeline.Step{Text: s.Steps[index].String(), Last: last}
+	if err := r.offerScarceResource(ctx); err != nil {
 		return err
 	}
-	states := c.Scenario.States()
-	for i, step := range c.Scenario.Steps {
-		mark := &timeline.Step{Text: step.String(), Last: i == len(states)-1}
-		if err := r.step(ctx, i, states[i], mark); err != nil {
-			return err
-		}
-		if mark.Expect != "" {
-			if err := r.expect(ctx); err != nil {
-				return err
-			}
-		}
+	if err := r.step(ctx, index, s.States()[index], mark); err != nil || mark.Expect == "" {
+		return err
 	}
-	return nil
+	return r.expect(ctx)
 }
 
 // expect waits for the judge's word on the current expectation.
@@ -134,17 +98,17 @@ func (r *run) expect(ctx context.Context) error {
 		case progress == judge.Over:
 			return errOver
 		}
-		canary, err := r.canary(ctx, r.workload.Target)
+		canary, err := r.driver.canary(ctx, r.workload.Target)
 		if err != nil {
 			return err
 		}
-		r.add(timeline.Entry{Canary: &canary})
+		r.recorder.add(timeline.Entry{Canary: &canary})
 	}
 }
 
 func (r *run) progress(ctx context.Context) (progress judge.Progress, err error) {
-	err = r.await(ctx, 0, func() bool {
-		progress = r.judge.Progress()
+	err = r.recorder.await(ctx, 0, func() bool {
+		progress = r.recorder.judge.Progress()
 		return progress != judge.Waiting
 	})
 	return progress, err
@@ -153,14 +117,14 @@ func (r *run) progress(ctx context.Context) (progress judge.Progress, err error)
 // tryRemedy does what an operator would to a stuck rollout, for the explanation's sake.
 func (r *run) tryRemedy(ctx context.Context) {
 	var remedy *timeline.Remedy
-	r.locked(func() { remedy = r.judge.Remedy() })
+	r.recorder.locked(func() { remedy = r.recorder.judge.Remedy() })
 	if remedy == nil {
 		return
 	}
-	r.add(timeline.Entry{Remedy: remedy})
-	err := r.persist(ctx, "intervening", func(ctx context.Context) error {
+	r.recorder.add(timeline.Entry{Remedy: remedy})
+	err := r.driver.persist(ctx, "intervening", func(ctx context.Context) error {
 		if len(remedy.Finalizers) > 0 {
-			return dropFinalizers(ctx, r.core, r.namespace, remedy.Pod)
+			return dropFinalizers(ctx, r.driver.core, r.namespace, remedy.Pod)
 		}
 		return r.deletePod(ctx, remedy.Pod, remedy.UID)
 	})
@@ -173,13 +137,16 @@ func (r *run) tryRemedy(ctx context.Context) {
 func (r *run) remove(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, failureWindow)
 	defer cancel()
-	if r.Cleanup == RemoveNothing && !r.tidy.Load() && !r.isCanary() {
-		r.leave(r.namespace, leftOver)
+	if r.driver.config.Cleanup == RemoveNothing && !r.driver.tidy.Load() && !r.recorder.isCanary() {
+		r.driver.leave(r.namespace, leftOver)
 		return
 	}
-	_ = r.removeWorkload(ctx, r.namespace)
-	if r.namespaceUID != "" && r.Cleanup == RemoveNamespaces {
-		_ = r.core.CoreV1().Namespaces().Delete(ctx, r.namespace, metav1.DeleteOptions{})
+	_ = r.driver.removeWorkload(ctx, r.namespace)
+	if cleanup := r.driver.config.Cleanup; r.namespaceUID != "" && (cleanup == RemoveNamespaces || cleanup == ClearAway) {
+		r.driver.deleteNamespace(ctx, r.namespace)
+	}
+	if r.scarceOn != "" {
+		_ = r.setScarceResource(ctx, "null")
 	}
 }
 
@@ -190,7 +157,7 @@ func (d *Driver) restartController(ctx context.Context) error {
 		defer d.stall(cause, false)
 		d.restarting.Lock()
 		defer d.restarting.Unlock()
-		return struct{}{}, d.Restart(d.ctx)
+		return struct{}{}, d.config.Restart(d.ctx)
 	})
 	if err != nil {
 		return fmt.Errorf("restarting the controller: %w", err)

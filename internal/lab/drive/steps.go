@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -29,7 +30,7 @@ func (r *run) step(ctx context.Context, index int, state scenario.State, mark *t
 	case step.ExpectPod != nil:
 		mark.Expect, mark.Pod = scenario.OnePod, r.workload.Scenario.PodExpectation(index)
 	case step.Wait != "":
-		mark.Expect, mark.Wait = scenario.Elapsed, timeline.Span(step.Wait.Duration(r.timeline.Rules.Deadline.Duration()))
+		mark.Expect, mark.Wait = scenario.Elapsed, timeline.Span(step.Wait.Duration(r.recorder.timeline.Rules.Deadline.Duration()))
 	case step.ReleasePod != nil:
 		return r.releasePods(ctx, *step.ReleasePod, mark)
 	case step.Expect != "":
@@ -53,22 +54,22 @@ func (r *run) step(ctx context.Context, index int, state scenario.State, mark *t
 		mark.Removes = r.uidsOf(scenario.ObjectName{})
 		act = func() error { return r.deleteObject(ctx, r.applied) }
 	case step.RestartController:
-		act = func() error { return r.restartController(ctx) }
+		act = func() error { return r.driver.restartController(ctx) }
 	}
-	r.add(timeline.Entry{Step: mark})
+	r.recorder.add(timeline.Entry{Step: mark})
 	return act()
 }
 
 // uidsOf returns the UID of the named pod or claim, or of all of them for an empty name.
 func (r *run) uidsOf(name scenario.ObjectName) (uids []string) {
 	all := name == scenario.ObjectName{}
-	r.locked(func() {
-		for _, pod := range r.existing() {
+	r.recorder.locked(func() {
+		for _, pod := range r.recorder.existing() {
 			if all || name == (scenario.ObjectName{Kind: "Pod", Name: pod.Name}) {
 				uids = append(uids, pod.UID)
 			}
 		}
-		for _, claim := range r.claims {
+		for _, claim := range r.recorder.claims {
 			if all || name == (scenario.ObjectName{Kind: "PersistentVolumeClaim", Name: claim.Name}) {
 				uids = append(uids, claim.UID)
 			}
@@ -81,8 +82,8 @@ func (r *run) uidsOf(name scenario.ObjectName) (uids []string) {
 func (r *run) stepOnReplica(ctx context.Context, step scenario.Step, state scenario.State, mark *timeline.Step) error {
 	var pods []timeline.Pod
 	withheld := false
-	err := r.await(ctx, r.timeline.Rules.Deadline, func() bool {
-		pods, withheld = r.replica(*step.Ordinal(), state), r.judge.Withheld()
+	err := r.recorder.await(ctx, r.recorder.timeline.Rules.Deadline, func() bool {
+		pods, withheld = r.replica(*step.Ordinal(), state), r.recorder.judge.Withheld()
 		return len(pods) > 0 || withheld
 	})
 	switch {
@@ -103,9 +104,9 @@ func (r *run) stepOnReplica(ctx context.Context, step scenario.Step, state scena
 	if step.EndPod == nil && step.HoldPod == nil {
 		mark.Expect = scenario.Gone
 	}
-	r.add(timeline.Entry{Step: mark})
+	r.recorder.add(timeline.Entry{Step: mark})
 	for _, pod := range pods {
-		err := r.persist(ctx, "removing "+pod.Name, func(ctx context.Context) error {
+		err := r.driver.persist(ctx, "removing "+pod.Name, func(ctx context.Context) error {
 			switch {
 			case step.EvictPod != nil:
 				return r.evictPod(ctx, pod.Name, pod.UID)
@@ -119,7 +120,7 @@ func (r *run) stepOnReplica(ctx context.Context, step scenario.Step, state scena
 			return r.deletePod(ctx, pod.Name, pod.UID)
 		})
 		if err == nil {
-			err = r.awaitCluster(ctx, pod.Name+" to end", func() bool { return !new(r.pods[pod.UID]).Live() })
+			err = r.awaitCluster(ctx, pod.Name+" to end", func() bool { return !new(r.recorder.pods[pod.UID]).Live() })
 		}
 		if err != nil {
 			return err
@@ -133,10 +134,10 @@ func (r *run) releasePods(ctx context.Context, ordinal int, mark *timeline.Step)
 		mark.Removes = append(mark.Removes, pod.UID)
 	}
 	mark.Expect = scenario.Gone
-	r.add(timeline.Entry{Step: mark})
+	r.recorder.add(timeline.Entry{Step: mark})
 	for _, pod := range r.held[ordinal] {
-		err := r.persist(ctx, "releasing "+pod.Name, func(ctx context.Context) error {
-			return ignoreMissing(r.patchPod(ctx, pod.Name, workload.ReleasePatch))
+		err := r.driver.persist(ctx, "releasing "+pod.Name, func(ctx context.Context) error {
+			return ctrlclient.IgnoreNotFound(r.patchPod(ctx, pod.Name, workload.ReleasePatch))
 		})
 		if err != nil {
 			return err
@@ -146,14 +147,14 @@ func (r *run) releasePods(ctx context.Context, ordinal int, mark *timeline.Step)
 }
 
 func (r *run) patchPod(ctx context.Context, name, patch string) error {
-	_, err := r.core.CoreV1().Pods(r.namespace).Patch(ctx, name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
+	_, err := r.driver.core.CoreV1().Pods(r.namespace).Patch(ctx, name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
 	return err
 }
 
 // replica returns the live pods with an ordinal. Unnumbered replicas count in order of name. The caller holds the lock.
 func (r *run) replica(ordinal int, state scenario.State) []timeline.Pod {
-	pods := slices.DeleteFunc(r.existing(), func(pod timeline.Pod) bool { return !pod.Live() })
-	if r.timeline.Rules.Ordinals {
+	pods := slices.DeleteFunc(r.recorder.existing(), func(pod timeline.Pod) bool { return !pod.Live() })
+	if r.recorder.timeline.Rules.Ordinals {
 		return slices.DeleteFunc(pods, func(pod timeline.Pod) bool { return pod.Ordinal != ordinal })
 	}
 	var replicas []string
@@ -170,7 +171,7 @@ func (r *run) deleteClaims(ctx context.Context, pod timeline.Pod, mark *timeline
 	err := r.awaitCluster(ctx, "a claim of "+pod.Name, func() bool {
 		claims = nil
 		for _, name := range pod.Claims {
-			if claim, exists := r.claims[name]; exists && !claim.Gone && strings.HasSuffix(name, pod.Name) {
+			if claim, exists := r.recorder.claims[name]; exists && !claim.Gone && strings.HasSuffix(name, pod.Name) {
 				claims = append(claims, claim)
 			}
 		}
@@ -181,15 +182,15 @@ func (r *run) deleteClaims(ctx context.Context, pod timeline.Pod, mark *timeline
 	}
 	claim := claims[0]
 	mark.Removes = []string{claim.UID}
-	r.add(timeline.Entry{Step: mark})
-	err = r.persist(ctx, "deleting "+claim.Name, func(ctx context.Context) error {
-		return ignoreReplaced(r.core.CoreV1().PersistentVolumeClaims(r.namespace).Delete(ctx, claim.Name, only(claim.UID)))
+	r.recorder.add(timeline.Entry{Step: mark})
+	err = r.driver.persist(ctx, "deleting "+claim.Name, func(ctx context.Context) error {
+		return ignoreReplaced(r.driver.core.CoreV1().PersistentVolumeClaims(r.namespace).Delete(ctx, claim.Name, only(claim.UID)))
 	})
 	if err != nil {
 		return err
 	}
 	return r.awaitCluster(ctx, claim.Name+" to go", func() bool {
-		now := r.claims[claim.Name]
+		now := r.recorder.claims[claim.Name]
 		// A claim that a scheduled pod uses stays until that pod goes.
 		return now.Gone || now.UID != claim.UID || now.Deleting && pod.Scheduled
 	})
@@ -197,7 +198,7 @@ func (r *run) deleteClaims(ctx context.Context, pod timeline.Pod, mark *timeline
 
 // awaitCluster waits for something that the controller has no part in.
 func (r *run) awaitCluster(ctx context.Context, what string, done func() bool) error {
-	err := r.await(ctx, r.timeline.Rules.Patience, done)
+	err := r.recorder.await(ctx, r.recorder.timeline.Rules.Patience, done)
 	if errors.Is(err, errTimeout) {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
@@ -205,18 +206,18 @@ func (r *run) awaitCluster(ctx context.Context, what string, done func() bool) e
 }
 
 func (r *run) deletePod(ctx context.Context, name, uid string) error {
-	return ignoreReplaced(r.core.CoreV1().Pods(r.namespace).Delete(ctx, name, only(uid)))
+	return ignoreReplaced(r.driver.core.CoreV1().Pods(r.namespace).Delete(ctx, name, only(uid)))
 }
 
 func (r *run) evictPod(ctx context.Context, name, uid string) error {
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: r.namespace}, DeleteOptions: new(only(uid))}
-	return ignoreReplaced(r.core.CoreV1().Pods(r.namespace).EvictV1(ctx, eviction))
+	return ignoreReplaced(r.driver.core.CoreV1().Pods(r.namespace).EvictV1(ctx, eviction))
 }
 
 // endPod writes the phase that a node reports for an evicted pod that exits 0. The node then stops its containers.
 func (r *run) endPod(ctx context.Context, name, uid string) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":"Succeeded"}}`, uid)
-	_, err := r.core.CoreV1().Pods(r.namespace).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	_, err := r.driver.core.CoreV1().Pods(r.namespace).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	return ignoreReplaced(err)
 }
 
@@ -229,5 +230,5 @@ func ignoreReplaced(err error) error {
 	if apierrors.IsConflict(err) && strings.Contains(err.Error(), "UID") {
 		return nil
 	}
-	return ignoreMissing(err)
+	return ctrlclient.IgnoreNotFound(err)
 }
