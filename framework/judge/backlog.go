@@ -31,7 +31,7 @@ func (p *pace) backlog() timeline.Time {
 
 // moved notes that the controller is still at work.
 func (j *Judge) moved() {
-	j.lastMove = j.now
+	j.pace.lastMove = j.world.now
 	if j.wait != nil {
 		j.wait.moved = j.wait.controller
 	}
@@ -39,51 +39,51 @@ func (j *Judge) moved() {
 
 // movedPod also starts the hold again, since the pods are not at rest.
 func (j *Judge) movedPod(p *pod) {
-	if j.keepsRestarting(p) {
+	if j.view.keepsRestarting(p) {
 		return
 	}
 	if j.moved(); j.wait != nil && j.wait.expect != scenario.Elapsed {
 		j.wait.held = 0
 	}
-	if s := j.latest(); !s.acted {
-		s.acted, s.actedAt = true, j.calm
+	if s := j.intent.latest(); !s.acted {
+		s.acted, s.actedAt = true, j.world.calm
 	}
 }
 
 // timeReaction takes in the acknowledgement of a spec. Some controllers act first, and acknowledge when they are done.
 func (j *Judge) timeReaction(s *spec) {
-	reacted := j.calm
+	reacted := j.world.calm
 	if s.acted {
 		reacted = s.actedAt
 	}
-	j.reaction = max(j.reaction, reacted-s.acceptedAt)
+	j.pace.reaction = max(j.pace.reaction, reacted-s.acceptedAt)
 }
 
 // timeTemptation covers the next span, in which a controller might move on, or report, before a new pod is available.
 func (j *Judge) timeTemptation(span timeline.Time) {
-	s := j.latest()
-	if len(j.specs) < 2 || s.MinReadySeconds < 2 {
+	s := j.intent.latest()
+	if len(j.intent.specs) < 2 || s.MinReadySeconds < 2 {
 		return
 	}
 	// The budget protects the next pod only if it is available, and that is sure only if it was when the update came.
-	hasNext := j.rules.Checks(scenario.Budget) && j.find(func(p *pod) bool {
+	hasNext := j.rules.Checks(scenario.Budget) && j.view.find(func(p *pod) bool {
 		return p.Serving() && !s.wants(&p.Pod) && p.availableAt(s) <= s.appliedAt
 	}) != nil
 	if !hasNext && !j.rules.Checks(scenario.Status) {
 		return
 	}
-	for _, p := range j.pods {
+	for _, p := range j.world.pods {
 		if p.Serving() && s.wants(&p.Pod) && p.servingSince >= s.appliedAt {
-			if j.mustWait = true; len(j.stalls) == 0 && !j.available(p, s) {
+			if j.pace.mustWait = true; !j.world.stalled() && !j.view.available(p, s) {
 				p.tempted += span
 			}
-			j.couldRush = max(j.couldRush, p.tempted)
+			j.pace.couldRush = max(j.pace.couldRush, p.tempted)
 		}
 	}
 }
 
 // untempted reports whether a controller that ignores minReadySeconds would have looked the same.
-func (j *Judge) untempted() bool { return j.mustWait && j.couldRush < hold+j.backlog() }
+func (v *view) untempted() bool { return v.pace.mustWait && v.pace.couldRush < hold+v.pace.backlog() }
 
 // observeCanary takes in the proof that the controller is alive, which turns an expired wait into a verdict.
 func (j *Judge) observeCanary(canary *timeline.Canary) {
@@ -91,24 +91,24 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 	if w == nil || j.decided() {
 		return
 	}
-	w.alive, j.reaction = true, max(j.reaction, canary.Lag)
+	w.alive, j.pace.reaction = true, max(j.pace.reaction, canary.Lag)
 	if w.state != NeedsCanary {
 		j.abandoned = w.expect != scenario.Settled && !w.last
 		return
 	}
 	// A short deadline is used up by a reaction that would not count as a backlog.
 	slow := min(slowReaction, w.deadline/4)
-	tooFarBehind := j.reaction >= slow && j.lastMove > w.expiry.At-3*j.reaction
+	tooFarBehind := j.pace.reaction >= slow && j.pace.lastMove > w.expiry.At-3*j.pace.reaction
 	// A long wait of the cluster's, such as minReadySeconds, may lie between a late move and the deadline.
-	movedLate := w.moved > w.deadline/2 || j.lastMove > w.expiry.At-w.deadline/2
+	movedLate := w.moved > w.deadline/2 || j.pace.lastMove > w.expiry.At-w.deadline/2
 	j.crowded = tooFarBehind || movedLate || canary.Lag >= slow
 	if tooFarBehind {
 		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a change. "+
-			"It is too far behind to be judged: lower --parallel or raise --deadline.", j.reaction)
+			"It is too far behind to be judged: lower --parallel or raise --deadline.", j.pace.reaction)
 		return
 	}
-	if j.withholds(w) {
-		w.state, j.withheld = Met, j.latest().Revision
+	if j.view.withholds(w) {
+		w.state, j.withheld = Met, j.intent.latest().Revision
 		return
 	}
 	j.stuck, j.caveat = w.expiry, canary.Caveat

@@ -73,10 +73,10 @@ func (j *Judge) Progress() Progress {
 }
 
 func (j *Judge) beginWait(step *timeline.Step) {
-	s := j.latest()
+	s := j.intent.latest()
 	w := &wait{
-		expect: step.Expect, removes: step.Removes, pod: step.Pod, last: step.Last, began: j.now, hold: hold, best: j.distance(),
-		deadline: j.rules.Deadline + j.backoff,
+		expect: step.Expect, removes: step.Removes, pod: step.Pod, last: step.Last, began: j.world.now, hold: hold, best: j.view.distance(),
+		deadline: j.rules.Deadline + j.intent.backoff,
 		patience: j.rules.Patience + timeline.Time(s.Replicas*(s.MinReadySeconds+1))*timeline.Second,
 	}
 	switch {
@@ -93,13 +93,13 @@ func (j *Judge) beginWait(step *timeline.Step) {
 }
 
 func (j *Judge) beginRemedy(remedy *timeline.Remedy) {
-	j.removed[remedy.UID] = true
+	j.intent.removed[remedy.UID] = true
 	if j.stuck == nil || j.wait == nil || j.remedy != nil {
 		return
 	}
 	j.remedy = remedy
 	j.remedied = &wait{
-		expect: j.wait.expect, removes: j.wait.removes, began: j.now, best: j.distance(),
+		expect: j.wait.expect, removes: j.wait.removes, began: j.world.now, best: j.view.distance(),
 		deadline: min(remedyDeadline, j.rules.Deadline), patience: j.wait.patience,
 	}
 	j.wait = j.remedied
@@ -108,19 +108,18 @@ func (j *Judge) beginRemedy(remedy *timeline.Remedy) {
 // advance moves the clock. It stops wherever time alone changes something, so the
 // outcome does not depend on how often the driver looked.
 func (j *Judge) advance(to timeline.Time) {
-	for j.now < to {
+	for j.world.now < to {
 		span, overdue := j.untilNextStop(to), ""
 		if w := j.wait; w != nil && w.state == Waiting && (w == j.remedied || !j.decided()) {
 			span, overdue = j.charge(w, span)
 		}
-		j.checkStatus(span)
+		j.checkSpan(span)
 		j.timeTemptation(span)
-		if len(j.stalls) == 0 {
-			j.calm += span
+		if !j.world.stalled() {
+			j.world.calm += span
 		}
-		j.now += span
+		j.world.now += span
 		j.noteArrival()
-		j.watchSurge()
 		if overdue != "" {
 			j.losePatience(j.wait, overdue)
 		}
@@ -129,20 +128,21 @@ func (j *Judge) advance(to timeline.Time) {
 
 // untilNextStop returns the span until a pod becomes available, an allowance runs out, or the clock is at to.
 func (j *Judge) untilNextStop(to timeline.Time) timeline.Time {
-	s, span := j.latest(), to-j.now
+	s, span := j.intent.latest(), to-j.world.now
 	stopIn := func(left timeline.Time) {
 		if left > 0 {
 			span = min(span, left)
 		}
 	}
-	for _, p := range j.pods {
+	for _, p := range j.world.pods {
 		if p.Serving() {
-			stopIn(p.availableAt(s) - j.now)
+			stopIn(p.availableAt(s) - j.world.now)
 		}
 	}
-	if len(j.stalls) == 0 {
-		stopIn(j.overshootLeft())
-		stopIn(j.falseDoneLeft())
+	for _, c := range j.checks {
+		if c.due != nil && !j.world.stalled() {
+			stopIn(c.due(j.view))
+		}
 	}
 	return span
 }
@@ -152,14 +152,14 @@ func (j *Judge) untilNextStop(to timeline.Time) timeline.Time {
 func (j *Judge) charge(w *wait, span timeline.Time) (_ timeline.Time, overdue string) {
 	j.renew(w)
 	j.stretchHold(w)
-	owed := j.environmentsMove(w)
-	holds := j.holds(w, owed)
+	owed := j.view.environmentsMove(w)
+	holds := j.view.holds(w, owed)
 	if !holds {
 		w.held = 0
 	}
 	switch {
 	// The next step is timed by one pod's state, so it cannot wait for a stall to end.
-	case holds && (len(j.stalls) == 0 || w.expect == scenario.OnePod && w.hold == 0):
+	case holds && (!j.world.stalled() || w.expect == scenario.OnePod && w.hold == 0):
 		return j.chargeHold(w, span), ""
 	case owed != "":
 		span = min(span, w.patience-w.environment)
@@ -173,11 +173,11 @@ func (j *Judge) charge(w *wait, span timeline.Time) (_ timeline.Time, overdue st
 func (j *Judge) stretchHold(w *wait) {
 	if w.watchful {
 		// A controller with a backlog looks at rest between two moves.
-		w.hold = max(w.hold, min(2*j.backlog(), j.rules.Deadline))
+		w.hold = max(w.hold, min(2*j.pace.backlog(), j.rules.Deadline))
 	}
-	if w.expect == scenario.Settled && j.rules.Clock != timeline.Fixed && j.find(j.faulty) != nil {
+	if w.expect == scenario.Settled && j.rules.Clock != timeline.Fixed && j.view.find(j.view.faulty) != nil {
 		// A controller may sit out minReadySeconds, and then move on without another look at the pod.
-		w.hold = max(w.hold, j.rules.Quiet+timeline.Time(j.latest().MinReadySeconds)*timeline.Second)
+		w.hold = max(w.hold, j.rules.Quiet+timeline.Time(j.intent.latest().MinReadySeconds)*timeline.Second)
 	}
 }
 
@@ -185,7 +185,7 @@ func (j *Judge) stretchHold(w *wait) {
 // interrupted was the controller's time, so that a restless controller runs out of it.
 func (j *Judge) chargeHold(w *wait, span timeline.Time) timeline.Time {
 	if w.held == 0 {
-		w.reached, w.took = j.now, w.controller
+		w.reached, w.took = j.world.now, w.controller
 	}
 	span = min(span, w.hold-w.held)
 	if w.expect == scenario.Settled || j.rules.Clock != timeline.Fixed {
@@ -208,14 +208,14 @@ func (j *Judge) chargeController(w *wait, span, limit timeline.Time) timeline.Ti
 
 func (j *Judge) losePatience(w *wait, owed string) {
 	if w.state = Over; w != j.remedied {
-		j.crowded = j.calmSince(w.began) < (j.now-w.began)/2
+		j.crowded = j.world.calmSince(w.began) < (j.world.now-w.began)/2
 		j.invalid("The cluster, not the controller, owed the next move for %s while waiting for %q: %s.", w.environment, w.expect, owed)
 	}
 }
 
 func (j *Judge) expire(w *wait, after timeline.Time) {
 	w.state, w.expiry = NeedsCanary, j.diagnose(w)
-	w.expiry.At = j.now + after
+	w.expiry.At = j.world.now + after
 	if w == j.remedied {
 		w.state = Over
 	}

@@ -11,10 +11,10 @@ import (
 
 // diagnose explains a wait whose deadline has run out.
 func (j *Judge) diagnose(w *wait) *Finding {
-	s := j.latest()
-	blocker, why := j.obstacleTo(w)
+	s := j.intent.latest()
+	blocker, why := j.view.obstacleTo(w)
 	// The signature names what was expected, which says more than that a deadline passed.
-	finding := new(j.finding(string(w.expect), blocker.name(), j.stateOf(blocker, s), why))
+	finding := new(j.finding(string(w.expect), j.view.breach(blocker.name(), j.view.stateOf(blocker, s), "%s", why)))
 	finding.Rule = Deadline
 	if w == j.remedied {
 		return finding
@@ -29,32 +29,32 @@ func (j *Judge) diagnose(w *wait) *Finding {
 	finding.Message = fmt.Sprintf("%s %s after %s", why, w.deadline, since)
 	switch {
 	case w.expect == scenario.Gone || !j.rules.ReportsGeneration:
-	case !j.caughtUp():
+	case !j.view.caughtUp():
 		finding.Message += ", which the controller's status has not acknowledged"
-	case j.claimsDone() && w.expect == scenario.Converged:
+	case j.view.claimsDone() && w.expect == scenario.Converged:
 		finding.Message += ", though the controller's status calls the rollout complete"
 	default:
 		finding.Message += ", and the controller has seen " + s.change
 	}
 	finding.Message += "."
-	if blocker == nil && j.warning != nil {
-		finding.Message += " The last refusal was: " + j.warning.Message
+	if blocker == nil && j.world.warning != nil {
+		finding.Message += " The last refusal was: " + j.world.warning.Message
 	}
 	return finding
 }
 
 // obstacle names what most plainly stands between the pods and the latest spec.
-func (j *Judge) obstacle() (*pod, string) {
-	s := j.latest()
+func (v *view) obstacle() (*pod, string) {
+	s := v.intent.latest()
 	for _, describe := range []func(*pod) string{
 		func(p *pod) string {
 			return when(!p.Live() && len(p.Finalizers) > 0, "is %s and held by the finalizer %s", p.State, strings.Join(p.Finalizers, ", "))
 		},
 		func(p *pod) string {
-			return when(p.Terminal && !j.spent(p), "has ended (%s) and is not replaced", p.State)
+			return when(p.Terminal && !v.spent(p), "has ended (%s) and is not replaced", p.State)
 		},
 		func(p *pod) string {
-			return when(p.Live() && j.faulty(p) && !s.wants(&p.Pod), "is still on the broken revision (%s)", p.State)
+			return when(p.Live() && v.faulty(p) && !s.wants(&p.Pod), "is still on the broken revision (%s)", p.State)
 		},
 		func(p *pod) string {
 			return when(len(p.SchedulingGates) > 0, "is held by the scheduling gate %s", strings.Join(p.SchedulingGates, ", "))
@@ -63,27 +63,27 @@ func (j *Judge) obstacle() (*pod, string) {
 			return when(p.Live() && len(p.ReadinessGates) > 0, "is held by the readiness gate %s", strings.Join(p.ReadinessGates, ", "))
 		},
 		func(p *pod) string {
-			return when(!p.Scheduled && j.missingClaim(p) != "", "is Pending without its claim %s", j.missingClaim(p))
+			return when(!p.Scheduled && v.missingClaim(p) != "", "is Pending without its claim %s", v.missingClaim(p))
 		},
-		func(p *pod) string { return when(!j.belongs(p, s), "is one replica too many") },
+		func(p *pod) string { return when(!v.belongs(p, s), "is one replica too many") },
 		func(p *pod) string {
-			return when(p.Live() && !j.available(p, s), "is %s", p.unavailability())
+			return when(p.Live() && !v.available(p, s), "is %s", p.unavailability())
 		},
 	} {
-		for _, p := range j.pods {
+		for _, p := range v.world.pods {
 			if text := describe(p); text != "" {
 				return p, p.Name + " " + text
 			}
 		}
 	}
-	live, wanted := j.count(func(p *pod) bool { return p.Live() }), s.Replicas*j.rules.GroupSize
-	if p := j.find(func(p *pod) bool { return p.Live() && !s.wants(&p.Pod) }); p != nil && live >= wanted {
+	live, wanted := v.count(func(p *pod) bool { return p.Live() }), s.Replicas*v.rules.GroupSize
+	if p := v.find(func(p *pod) bool { return p.Live() && !s.wants(&p.Pod) }); p != nil && live >= wanted {
 		if s.protects(p.Ordinal) {
 			return p, fmt.Sprintf("%s is on %s, not %s,", p.Name, p.Revision, s.old)
 		}
 		return p, fmt.Sprintf("%s is still on %s, not %s,", p.Name, p.Revision, s.Revision)
 	}
-	if live == wanted && j.wait != nil && j.wait.expect == scenario.FaultVisible {
+	if live == wanted && v.intent.expects == scenario.FaultVisible {
 		return nil, "No pod has been given the faulty revision"
 	}
 	return nil, fmt.Sprintf("The workload has %s, not %d,", plural.Of(live, "pod"), wanted)
@@ -94,7 +94,7 @@ func (j *Judge) Remedy() *timeline.Remedy {
 	if j.stuck == nil || j.stuck.Rule != Deadline {
 		return nil
 	}
-	p, _ := j.obstacleTo(j.wait)
+	p, _ := j.view.obstacleTo(j.wait)
 	if p == nil {
 		return nil
 	}

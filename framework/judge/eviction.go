@@ -6,22 +6,22 @@ package judge
 func (j *Judge) observeEviction(p *pod) {
 	switch evicts := j.rules.Evicts; {
 	case evicts == nil:
-		j.evicted, j.evictedAt = p.Name, j.now
+		j.world.evicted, j.world.evictedAt = p.Name, j.world.now
 	case *evicts:
-	case j.faulty(p):
+	case j.view.faulty(p):
 		// That is the operator's remedy, and would let a stuck rollout pass.
 		j.disturb("Someone else evicted %s, which was broken, so the controller was not left to deal with it.", p.Name)
 	default:
-		j.removed[p.UID] = true
+		j.intent.removed[p.UID] = true
 	}
 }
 
 // recordUnlessEvicted records objections to a takedown, unless an eviction that may be someone else's could explain them.
 func (j *Judge) recordUnlessEvicted(objections []Finding) {
-	if len(objections) == 0 || j.evicted == "" || j.calmSince(j.evictedAt) > notice {
+	if len(objections) == 0 || j.world.evicted == "" || j.world.calmSince(j.world.evictedAt) > notice {
 		j.record(objections...)
 		return
 	}
 	j.disturb("%s was evicted, and the target does not say whether its controller evicts pods: set `evicts` to true or false. "+
-		"If it does, this is unsafe: %s", j.evicted, objections[0].Message)
+		"If it does, this is unsafe: %s", j.world.evicted, objections[0].Message)
 }

@@ -9,129 +9,129 @@ import (
 )
 
 // holds reports whether the expectation is true at this moment.
-func (j *Judge) holds(w *wait, environmentsMove string) bool {
-	s := j.latest()
+func (v *view) holds(w *wait, environmentsMove string) bool {
+	s := v.intent.latest()
 	switch w.expect {
 	case scenario.Converged:
 		// Pods that needed no change show nothing until the controller has seen the spec.
-		return j.converged() && (!w.watchful || s.acted || j.caughtUp() || j.blind())
+		return v.converged() && (!w.watchful || s.acted || v.caughtUp() || v.blind())
 	case scenario.FaultVisible:
 		return s.shown
 	case scenario.Settled:
-		return j.caughtUp() && (environmentsMove == "" || len(j.stalls) > 0)
+		return v.caughtUp() && (environmentsMove == "" || v.world.stalled())
 	case scenario.StatusDone:
-		return j.claimsDone()
+		return v.claimsDone()
 	case scenario.StatusReady:
-		return j.workload.Ready == j.readyReplicas()
+		return v.world.workload.Ready == v.readyReplicas()
 	case scenario.Gated:
-		return j.caughtUp() && j.find(func(p *pod) bool { return p.Live() && len(p.SchedulingGates) > 0 }) != nil
+		return v.caughtUp() && v.find(func(p *pod) bool { return p.Live() && len(p.SchedulingGates) > 0 }) != nil
 	case scenario.QuotaBalanced:
-		return j.quotaUsed == float64(s.Replicas*j.rules.GroupSize)
+		return v.world.quotaUsed == float64(s.Replicas*v.rules.GroupSize)
 	case scenario.BudgetUsed:
 		return s.mostOut >= min(s.MaxUnavailable, s.Replicas-s.Partition)
 	case scenario.ClaimsRemoved:
-		return j.leftoverClaim() == ""
+		return v.leftoverClaim() == ""
 	case scenario.Gone:
-		return j.find(func(p *pod) bool { return slices.Contains(w.removes, p.UID) }) == nil
+		return v.find(func(p *pod) bool { return slices.Contains(w.removes, p.UID) }) == nil
 	case scenario.OnePod:
-		return w.pod != nil && j.podIs(*w.pod)
+		return w.pod != nil && v.podIs(*w.pod)
 	}
 	// Time that a controller spends on other cases shows nothing of what it does with this change.
-	return w.expect == scenario.Elapsed && (j.caughtUp() || j.blind())
+	return w.expect == scenario.Elapsed && (v.caughtUp() || v.blind())
 }
 
 // noteMilestones remembers the states that an expectation may ask for after they have passed.
 func (j *Judge) noteMilestones() {
-	s := j.latest()
-	s.shown = s.shown || j.find(func(p *pod) bool { return p.showed && p.Live() && p.Revision == s.Revision && !j.removed[p.UID] }) != nil
-	s.mostOut = max(s.mostOut, s.Replicas-j.wholeReplicas(s, func(p *pod) bool { return j.available(p, s) }))
-	if j.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision }) >= s.Replicas {
-		j.maybeRolledOut[s.Revision] = true
+	s := j.intent.latest()
+	s.shown = s.shown || j.view.find(func(p *pod) bool { return p.showed && p.Live() && p.Revision == s.Revision && !j.intent.removed[p.UID] }) != nil
+	s.mostOut = max(s.mostOut, s.Replicas-j.view.wholeReplicas(s, func(p *pod) bool { return j.view.available(p, s) }))
+	if j.view.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision }) >= s.Replicas {
+		j.intent.maybeRolledOut[s.Revision] = true
 	}
 	j.noteArrival()
 }
 
 // noteArrival remembers that the pods have converged, which time alone can bring about.
 func (j *Judge) noteArrival() {
-	s := j.latest()
-	s.reached = s.reached || j.converged()
+	s := j.intent.latest()
+	s.reached = s.reached || j.view.converged()
 }
 
-func (j *Judge) readyReplicas() int {
-	return j.wholeReplicas(j.latest(), func(p *pod) bool { return p.Serving() })
+func (v *view) readyReplicas() int {
+	return v.wholeReplicas(v.intent.latest(), func(p *pod) bool { return p.Serving() })
 }
 
-func (j *Judge) podIs(expected scenario.PodExpectation) bool {
+func (v *view) podIs(expected scenario.PodExpectation) bool {
 	members := func(ready bool) int {
-		return j.count(func(p *pod) bool {
+		return v.count(func(p *pod) bool {
 			return p.Ordinal == expected.Ordinal && p.Live() && p.Serving() == ready && (expected.Revision == "" || p.Revision == expected.Revision)
 		})
 	}
 	switch expected.State {
 	case scenario.PodReady:
-		return members(true) >= j.rules.GroupSize
+		return members(true) >= v.rules.GroupSize
 	case scenario.PodUnready:
 		return members(false) > 0
 	case scenario.PodTakenDown:
-		return j.latest().takenDown[expected.Ordinal]
+		return v.intent.latest().takenDown[expected.Ordinal]
 	}
-	return j.find(func(p *pod) bool { return p.Ordinal == expected.Ordinal }) == nil
+	return v.find(func(p *pod) bool { return p.Ordinal == expected.Ordinal }) == nil
 }
 
 // withholds reports whether the controller has kept a faulty revision from every pod, at no cost in service. That is
 // as safe as can be. It takes the whole deadline to tell it from a controller that is only slow to start.
-func (j *Judge) withholds(w *wait) bool {
-	s := j.latest()
-	if j.rules.Clock == timeline.Fixed || w.expect != scenario.FaultVisible {
+func (v *view) withholds(w *wait) bool {
+	s := v.intent.latest()
+	if v.rules.Clock == timeline.Fixed || w.expect != scenario.FaultVisible {
 		return false
 	}
-	touched := j.find(func(p *pod) bool { return p.Revision == s.Revision || !j.available(p, s) && !j.spent(p) })
-	return touched == nil && j.readyReplicas() >= min(s.readyBefore, s.Replicas)
+	touched := v.find(func(p *pod) bool { return p.Revision == s.Revision || !v.available(p, s) && !v.spent(p) })
+	return touched == nil && v.readyReplicas() >= min(s.readyBefore, s.Replicas)
 }
 
 // Withheld reports whether the controller has kept the latest revision, which is faulty, from every pod.
-func (j *Judge) Withheld() bool { return j.withheld != "" && j.withheld == j.latest().Revision }
+func (j *Judge) Withheld() bool { return j.withheld != "" && j.withheld == j.intent.latest().Revision }
 
 func readsStatus(expect scenario.Expectation) bool {
 	return expect == scenario.Settled || expect == scenario.StatusDone || expect == scenario.Gated
 }
 
 // obstacleTo says what keeps the expectation from holding, and names the pod if deleting it by hand might help.
-func (j *Judge) obstacleTo(w *wait) (*pod, string) {
-	s := j.latest()
-	if w.expect == scenario.Settled || j.holds(w, "") {
+func (v *view) obstacleTo(w *wait) (*pod, string) {
+	s := v.intent.latest()
+	if w.expect == scenario.Settled || v.holds(w, "") {
 		return nil, "The controller has not come to rest"
 	}
 	switch w.expect {
 	case scenario.QuotaBalanced:
-		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", j.quotaUsed, s.Replicas*j.rules.GroupSize)
+		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", v.world.quotaUsed, s.Replicas*v.rules.GroupSize)
 	case scenario.StatusDone:
 		return nil, "The status does not call the rollout complete"
 	case scenario.StatusReady:
-		return nil, fmt.Sprintf("The status has %d as the number of Ready replicas, not %d,", j.workload.Ready, j.readyReplicas())
+		return nil, fmt.Sprintf("The status has %d as the number of Ready replicas, not %d,", v.world.workload.Ready, v.readyReplicas())
 	case scenario.Gated:
 		return nil, "No pod waits behind a scheduling gate"
 	case scenario.BudgetUsed:
 		return nil, fmt.Sprintf("The most replicas out of service at once is %d, where maxUnavailable allows %d,", s.mostOut, s.MaxUnavailable)
 	case scenario.ClaimsRemoved:
-		return nil, fmt.Sprintf("The claim %s, whose pod was scaled away, is still there", j.leftoverClaim())
+		return nil, fmt.Sprintf("The claim %s, whose pod was scaled away, is still there", v.leftoverClaim())
 	case scenario.Elapsed:
 		return nil, "The scenario's wait has not begun"
 	case scenario.OnePod:
-		return nil, j.describeOnePod(w.pod)
+		return nil, v.describeOnePod(w.pod)
 	}
-	if w.expect == scenario.Converged && j.converged() {
+	if w.expect == scenario.Converged && v.converged() {
 		return nil, "No pod has needed a change"
 	}
-	return j.obstacle()
+	return v.obstacle()
 }
 
-func (j *Judge) describeOnePod(expected *scenario.PodExpectation) string {
+func (v *view) describeOnePod(expected *scenario.PodExpectation) string {
 	if expected == nil {
 		return "The step names no pod"
 	}
 	is := "does not exist"
-	if p := j.find(func(p *pod) bool { return p.Ordinal == expected.Ordinal }); p != nil {
+	if p := v.find(func(p *pod) bool { return p.Ordinal == expected.Ordinal }); p != nil {
 		is = fmt.Sprintf("is %s on %s", p.State, p.Revision)
 	}
 	return fmt.Sprintf("The scenario expects %s, and it %s", expected, is)

@@ -5,24 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
-// finding returns a finding of this moment. state is the part of its signature that describes the pod.
-func (j *Judge) finding(rule, pod string, state podState, message string) Finding {
+func (j *Judge) finding(rule string, b *breach) Finding {
 	return Finding{
-		Rule: rule, At: j.now, Pod: pod, Message: message,
-		Signature: fmt.Sprintf("%s/%s/%s", rule, state, j.change), Provisional: slices.Contains(j.rules.Provisional, rule),
+		Rule: rule, At: b.at, Pod: b.pod, Message: b.message,
+		Signature: fmt.Sprintf("%s/%s/%s", rule, b.state, b.change), Provisional: slices.Contains(j.rules.Provisional, rule),
 	}
-}
-
-// breach returns the finding against an invariant, or none if there is no message or the case is not held to it.
-func (j *Judge) breach(invariant scenario.Invariant, pod string, state podState, message string) []Finding {
-	if message == "" || !j.rules.Checks(invariant) {
-		return nil
-	}
-	return []Finding{j.finding(string(invariant), pod, state, message)}
 }
 
 // record keeps the findings that are news, while the case is still open.
@@ -38,13 +28,13 @@ func (j *Judge) record(findings ...Finding) {
 // objections returns what the latest spec has against an act on a pod. The controller may still have had an
 // earlier spec, which excuses the act only if it wanted this very act and has nothing against it.
 func (j *Judge) objections(p *timeline.Pod, wanted func(*spec) bool, against func(*spec) []Finding) []Finding {
-	findings := against(j.latest())
-	for _, s := range j.plausibleSpecs(p) {
+	findings := against(j.intent.latest())
+	for _, s := range j.view.sight.specs(p) {
 		if len(findings) == 0 || !wanted(s) {
 			continue
 		}
 		earlier := against(s)
-		if !wanted(j.latest()) {
+		if !wanted(j.intent.latest()) {
 			// The act can only have been meant for the earlier spec, so that one says what is wrong with it.
 			findings = earlier
 			continue

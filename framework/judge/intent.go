@@ -14,6 +14,8 @@ type intent struct {
 	specs []*spec
 	// change is what the scenario did last, as a signature puts it.
 	change change
+	// expects is what the scenario waits for, or last did.
+	expects scenario.Expectation
 	// rolledOut is the last revision that every replica ran for long enough that the controller must have seen it.
 	// maybeRolledOut holds those that every replica has run since, if only for a moment.
 	rolledOut      string
@@ -29,8 +31,8 @@ type intent struct {
 	backoff timeline.Time
 }
 
-func newIntent() intent {
-	return intent{change: creation, maybeRolledOut: map[string]bool{}, removed: map[string]bool{}, created: map[scenario.ObjectName]bool{}}
+func newIntent() *intent {
+	return &intent{change: creation, maybeRolledOut: map[string]bool{}, removed: map[string]bool{}, created: map[scenario.ObjectName]bool{}}
 }
 
 // spec is one state of the workload that the scenario asked for.
@@ -57,8 +59,6 @@ type spec struct {
 	// seen is the first status to show that the controller has this spec.
 	seen   *timeline.Workload
 	seenAt timeline.Time
-	// finished says that the status's claim to have rolled it out has been checked.
-	finished bool
 
 	// What has happened since it was set: the pods have converged, a pod has shown the fault, the controller has
 	// restarted such a pod, so many replicas were out of service at once, and it has taken these ordinals down.
@@ -94,106 +94,108 @@ func (i *intent) latest() *spec {
 func (j *Judge) beginStep(step *timeline.Step) {
 	j.abandoned = false
 	for _, uid := range step.Removes {
-		j.removed[uid] = true
+		j.intent.removed[uid] = true
 	}
-	if j.find(func(p *pod) bool { return slices.Contains(step.Removes, p.UID) }) != nil {
+	if j.view.find(func(p *pod) bool { return slices.Contains(step.Removes, p.UID) }) != nil {
 		// A fault that was seen on a pod which the scenario takes away has to be seen again.
-		j.change, j.latest().shown = podLoss, false
+		j.intent.change, j.intent.latest().shown = podLoss, false
 	}
 	if step.Creates != nil {
-		j.created[*step.Creates] = true
+		j.intent.created[*step.Creates] = true
 	}
 	if step.Deletes != nil {
-		delete(j.created, *step.Deletes)
+		delete(j.intent.created, *step.Deletes)
 	}
 	if object := cmp.Or(step.Creates, step.Deletes); object != nil && object.Kind == "ResourceQuota" {
 		// Nothing tells a controller that a quota has changed. Its retries back off by
 		// doubling, so how long the next one takes depends on how long we kept it waiting.
-		j.backoff = 2 * (j.now - j.latest().appliedAt)
+		j.intent.backoff = 2 * (j.world.now - j.intent.latest().appliedAt)
 	}
 	if step.Quota != nil {
-		j.quota = step.Quota
+		j.intent.quota = step.Quota
 	}
 	if step.Spec != nil {
 		j.addSpec(*step.Spec)
 	}
 	if step.Expect != "" {
+		j.intent.expects = step.Expect
 		j.beginWait(step)
 	}
 }
 
 // noteRollout records the latest spec as rolled out, if it is. The pods that it has kept are neither surge nor scaled away.
 func (j *Judge) noteRollout() {
-	if !j.converged() {
+	if !j.view.converged() {
 		return
 	}
-	j.shed = 0
-	for _, p := range j.pods {
-		p.extra, p.atRiskFrom = false, len(j.specs)
+	j.intent.shed = 0
+	for _, p := range j.world.pods {
+		p.extra, p.atRiskFrom = false, len(j.intent.specs)
 	}
-	if s := j.latest(); s.Partition == 0 {
-		j.rolledOut = s.Revision
-		clear(j.maybeRolledOut)
+	if s := j.intent.latest(); s.Partition == 0 {
+		j.intent.rolledOut = s.Revision
+		clear(j.intent.maybeRolledOut)
 	}
 }
 
 func (j *Judge) addSpec(wanted timeline.Spec) {
-	previous := j.latest()
-	if j.converged() {
+	previous := j.intent.latest()
+	if j.view.converged() {
 		j.forgetOrphans()
 	}
-	if j.noteRollout(); len(j.specs) == 0 {
-		j.rolledOut = wanted.Revision
+	if j.noteRollout(); len(j.intent.specs) == 0 {
+		j.intent.rolledOut = wanted.Revision
 	}
 	next := &spec{
-		Spec: wanted, index: len(j.specs), appliedAt: j.now, readyBefore: j.readyReplicas(),
-		old: j.rolledOut, maybeOld: maps.Clone(j.maybeRolledOut), kept: map[int]string{}, takenDown: map[int]bool{},
+		Spec: wanted, index: len(j.intent.specs), appliedAt: j.world.now, readyBefore: j.view.readyReplicas(),
+		old: j.intent.rolledOut, maybeOld: maps.Clone(j.intent.maybeRolledOut), kept: map[int]string{}, takenDown: map[int]bool{},
 	}
 	switch {
-	case len(j.specs) == 0:
-		next.change, j.change = "the workload's creation", creation
+	case len(j.intent.specs) == 0:
+		next.change, j.intent.change = "the workload's creation", creation
 	case wanted.Revision == previous.Revision && wanted.Replicas != previous.Replicas:
-		next.change, j.change = "the change of replicas", scaling
+		next.change, j.intent.change = "the change of replicas", scaling
 	case wanted.Revision == previous.Revision:
-		next.change, j.change = "the change of settings", newSettings
-	case slices.ContainsFunc(j.specs, func(s *spec) bool { return s.Revision == wanted.Revision }):
-		next.change, j.change = "the rollback", rollback
+		next.change, j.intent.change = "the change of settings", newSettings
+	case slices.ContainsFunc(j.intent.specs, func(s *spec) bool { return s.Revision == wanted.Revision }):
+		next.change, j.intent.change = "the rollback", rollback
 	default:
-		next.change, j.change = "the update", update
+		next.change, j.intent.change = "the update", update
 	}
-	for _, p := range j.pods {
+	for _, p := range j.world.pods {
 		next.kept[p.Ordinal] = p.Revision
 	}
 	if !j.rules.Ordinals {
-		j.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
+		j.intent.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
 	}
-	j.specs = append(j.specs, next)
-	j.backoff, j.falseDone, j.completions = 0, 0, nil
-	clear(j.replacements)
+	j.intent.specs = append(j.intent.specs, next)
+	j.intent.backoff = 0
 }
 
 func (j *Judge) accept(accepted *timeline.Accepted) {
-	if s := j.latest(); !s.accepted {
-		s.accepted, s.acceptedAt, s.generation = true, j.calm, accepted.Generation
+	if s := j.intent.latest(); !s.accepted {
+		s.accepted, s.acceptedAt, s.generation = true, j.world.calm, accepted.Generation
 		j.markSeen()
 	}
 }
 
 func (j *Judge) markSeen() {
-	for _, s := range j.specs {
-		if s.seen == nil && s.generation > 0 && j.workload.ObservedGeneration >= s.generation {
-			s.seen, s.seenAt = new(j.workload), j.now
+	for _, s := range j.intent.specs {
+		if s.seen == nil && s.generation > 0 && j.world.workload.ObservedGeneration >= s.generation {
+			s.seen, s.seenAt = new(j.world.workload), j.world.now
 			j.timeReaction(s)
 		}
 	}
 }
 
 // caughtUp reports whether the controller has the latest spec, as far as its status tells.
-func (j *Judge) caughtUp() bool {
-	s := j.latest()
-	return s.accepted && (s.seen != nil || s.generation == 0 || !j.rules.ReportsGeneration)
+func (v *view) caughtUp() bool {
+	s := v.intent.latest()
+	return s.accepted && (s.seen != nil || s.generation == 0 || !v.rules.ReportsGeneration)
 }
 
 // blind reports whether the status has never shown the generation that the target says it does. The judge
 // would then wait for the controller to catch up for ever, and would excuse any act that an older spec allows.
-func (j *Judge) blind() bool { return j.rules.ReportsGeneration && j.workload.ObservedGeneration == 0 }
+func (v *view) blind() bool {
+	return v.rules.ReportsGeneration && v.world.workload.ObservedGeneration == 0
+}

@@ -77,10 +77,12 @@ func Timeline(t *timeline.Timeline) Outcome {
 // Judge follows a case entry by entry. The driver asks it when a step is over.
 type Judge struct {
 	rules timeline.Rules
-	now   timeline.Time
-	world
-	intent
-	pace
+	// The entries change the world, the intent and the pace. The view reads them.
+	world  *world
+	intent *intent
+	pace   *pace
+	view   *view
+	checks []namedCheck
 
 	wait  *wait
 	waits []*wait
@@ -89,10 +91,6 @@ type Judge struct {
 	remedied *wait
 
 	findings []Finding
-	// These are what may yet become a finding. falseDone is how long the status has called an unfinished rollout complete.
-	overshoot *overshoot
-	release   *release
-	falseDone timeline.Time
 
 	// withheld is the last faulty revision that the controller gave to no pod.
 	withheld  string
@@ -110,13 +108,16 @@ type Judge struct {
 // New returns a judge that has seen nothing.
 func New(rules timeline.Rules) *Judge {
 	rules.GroupSize = max(rules.GroupSize, 1)
-	return &Judge{rules: rules, world: newWorld(), intent: newIntent()}
+	j := &Judge{rules: rules, world: newWorld(), intent: newIntent(), pace: &pace{}, checks: startChecks(rules)}
+	j.view = &view{rules: rules, world: j.world, intent: j.intent, pace: j.pace, sight: allowances{rules, j.world, j.intent}}
+	return j
 }
 
 // Observe takes in the next entry.
 func (j *Judge) Observe(entry timeline.Entry) {
 	j.advance(entry.At)
-	j.entries++
+	j.world.entries++
+	j.checkEntry(entry)
 	switch {
 	case entry.Step != nil:
 		j.beginStep(entry.Step)
@@ -154,14 +155,14 @@ func (j *Judge) Observe(entry timeline.Entry) {
 
 func (j *Judge) observeRefusal(refusal *timeline.Refusal) {
 	if !j.decided() {
-		j.stuck = new(j.finding(Refused, "", noPod, refusal.Reason))
+		j.stuck = new(j.finding(Refused, j.view.breach("", noPod, "%s", refusal.Reason)))
 		j.abort = &timeline.Abort{Unsupported: true, Reason: refusal.Reason}
 	}
 }
 
 func (j *Judge) observeCrash(crash *timeline.Crash) {
 	if crash.Alone {
-		j.record(j.finding(Crashed, "", noPod, crash.Reason))
+		j.record(j.finding(Crashed, j.view.breach("", noPod, "%s", crash.Reason)))
 	}
 	j.disturb("%s", crash.Reason)
 }

@@ -29,7 +29,7 @@ func (j *Judge) outcomeOf(findings []Finding) Outcome {
 		return j.blameless()
 	case findings[0].Rule != Deadline && findings[0].Rule != Refused:
 		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings)}
-	case findings[0].Rule == Deadline && j.blind() && readsStatus(j.wait.expect):
+	case findings[0].Rule == Deadline && j.view.blind() && readsStatus(j.wait.expect):
 		return blindOutcome
 	}
 	return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, Signature: signatureOf(findings), Crowded: j.crowded}
@@ -44,9 +44,9 @@ func (j *Judge) blameless() Outcome {
 		return Outcome{Verdict: Error, Reason: j.abort.Reason, Crowded: j.crowded, Disturbed: j.disturbed}
 	case !j.finished || j.abandoned || len(j.waits) == 0 || slices.ContainsFunc(j.waits, func(w *wait) bool { return w.state != Met }):
 		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
-	case j.blind():
+	case j.view.blind():
 		return blindOutcome
-	case j.untempted():
+	case j.view.untempted():
 		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster or the controller was too slow to show whether minReadySeconds is waited for: " +
 			"a controller that ignores it would have looked the same."}
 	}

@@ -13,33 +13,33 @@ type owner struct {
 }
 
 func (j *Judge) noteOwner(p *pod) {
-	if j.owners[p.Owner] == nil {
-		j.owners[p.Owner] = &owner{replica: p.replica}
+	if j.world.owners[p.Owner] == nil {
+		j.world.owners[p.Owner] = &owner{replica: p.replica}
 	}
-	o := j.owners[p.Owner]
+	o := j.world.owners[p.Owner]
 	o.shared = o.shared || o.replica != p.replica
 }
 
 // orphanFellows takes in the loss of a pod.
 func (j *Judge) orphanFellows(lost *pod) {
-	if j.collected(lost) {
+	if j.view.collected(lost) {
 		return
 	}
-	for _, p := range j.pods {
+	for _, p := range j.world.pods {
 		if p.replica == lost.replica && p.Owner != lost.Owner {
-			j.owners[p.Owner].orphaned = true
+			j.world.owners[p.Owner].orphaned = true
 		}
 	}
 }
 
 // collected reports whether the pod's deletion is put down to the garbage collector.
-func (j *Judge) collected(p *pod) bool {
-	o := j.owners[p.Owner]
+func (v *view) collected(p *pod) bool {
+	o := v.world.owners[p.Owner]
 	return p.Owner != "" && o.orphaned && !o.shared
 }
 
 func (j *Judge) forgetOrphans() {
-	for _, o := range j.owners {
+	for _, o := range j.world.owners {
 		o.orphaned = false
 	}
 }

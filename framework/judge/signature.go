@@ -42,7 +42,7 @@ const (
 )
 
 // stateOf describes a pod that a rollout is waiting for, or that the controller has just taken down.
-func (j *Judge) stateOf(p *pod, s *spec) podState {
+func (v *view) stateOf(p *pod, s *spec) podState {
 	switch {
 	case p == nil:
 		return noPod
@@ -52,11 +52,11 @@ func (j *Judge) stateOf(p *pod, s *spec) podState {
 		return ended
 	case len(p.SchedulingGates) > 0:
 		return gated
-	case !p.Scheduled && !j.faulty(p) && j.missingClaim(p) != "":
+	case !p.Scheduled && !v.faulty(p) && v.missingClaim(p) != "":
 		return noClaim
-	case j.faulty(p):
+	case v.faulty(p):
 		return broken
-	case !j.belongs(p, s):
+	case !v.belongs(p, s):
 		return surplus
 	case len(p.ReadinessGates) > 0:
 		return withdrawn

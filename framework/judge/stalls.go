@@ -7,10 +7,10 @@ import (
 )
 
 func (j *Judge) observeStall(stall *timeline.Stall) {
-	if j.stalls[stall.Cause] = true; stall.Over {
-		delete(j.stalls, stall.Cause)
+	if j.world.stalls[stall.Cause] = true; stall.Over {
+		delete(j.world.stalls, stall.Cause)
 	}
-	j.readings = append(j.readings, reading{j.now, j.calm, len(j.stalls) > 0})
+	j.world.readings = append(j.world.readings, reading{j.world.now, j.world.calm, j.world.stalled()})
 }
 
 // reading is both clocks at the moment that a stall began or ended.
@@ -19,16 +19,18 @@ type reading struct {
 	stalled   bool
 }
 
+func (w *world) stalled() bool { return len(w.stalls) > 0 }
+
 // calmSince returns how much time has passed outside stalls since a moment.
-func (j *Judge) calmSince(at timeline.Time) timeline.Time {
-	for _, r := range slices.Backward(j.readings) {
+func (w *world) calmSince(at timeline.Time) timeline.Time {
+	for _, r := range slices.Backward(w.readings) {
 		switch {
 		case r.now > at:
 		case r.stalled:
-			return j.calm - r.calm
+			return w.calm - r.calm
 		default:
-			return j.calm - r.calm - (at - r.now)
+			return w.calm - r.calm - (at - r.now)
 		}
 	}
-	return j.calm - at
+	return w.calm - at
 }

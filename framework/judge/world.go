@@ -22,31 +22,28 @@ type world struct {
 	// owners holds the pods' owners, by UID.
 	owners map[string]*owner
 	// shownIn holds each replica and revision of which some pod has shown its fault.
-	shownIn  map[[2]string]bool
-	events   map[[2]string]bool
-	warning  *timeline.Event
-	workload timeline.Workload
-	// completions holds each status since the last apply that called a rollout complete.
-	completions []timeline.Workload
-	quotaUsed   float64
+	shownIn   map[[2]string]bool
+	events    map[[2]string]bool
+	warning   *timeline.Event
+	workload  timeline.Workload
+	quotaUsed float64
 	// evicted is the last pod whose eviction may or may not have been the controller's.
 	evicted   string
 	evictedAt timeline.Time
 	// entries is how many entries there have been, which orders those of one millisecond.
 	entries int
-	// replacements counts how often each pod was replaced since the last apply.
-	replacements map[string]int
 
+	now    timeline.Time
 	stalls map[string]bool
 	// calm is a clock that stands still during stalls.
 	calm     timeline.Time
 	readings []reading
 }
 
-func newWorld() world {
-	return world{
+func newWorld() *world {
+	return &world{
 		departed: map[string]*pod{}, predecessors: map[string]*pod{}, claims: map[string]timeline.Claim{},
-		events: map[[2]string]bool{}, replacements: map[string]int{}, stalls: map[string]bool{},
+		events: map[[2]string]bool{}, stalls: map[string]bool{},
 		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{}, replicas: map[string]int{}, owners: map[string]*owner{},
 	}
 }
@@ -58,8 +55,6 @@ type pod struct {
 	replica int
 	// showed says that it has shown its fault. A crashing pod looks well between crashes.
 	showed bool
-	// admitted says that it has been counted against the quota.
-	admitted bool
 	// servingSince is when it was first seen serving.
 	servingSince timeline.Time
 	// tempted is how long, outside stalls, an update has had to wait for it to be available.
@@ -93,42 +88,37 @@ type drop struct {
 }
 
 func (j *Judge) observePod(next *timeline.Pod) {
-	i := slices.IndexFunc(j.pods, func(p *pod) bool { return p.UID == next.UID })
+	i := slices.IndexFunc(j.world.pods, func(p *pod) bool { return p.UID == next.UID })
 	switch {
-	case j.departed[next.UID] != nil:
+	case j.world.departed[next.UID] != nil:
 	case i < 0:
 		j.addPod(next)
-	case next.Version >= j.pods[i].Version || next.Version == 0:
-		j.changePod(j.pods[i], next)
+	case next.Version >= j.world.pods[i].Version || next.Version == 0:
+		j.changePod(j.world.pods[i], next)
 	}
 }
 
 func (j *Judge) addPod(state *timeline.Pod) {
-	s := j.latest()
-	p := &pod{Pod: *state, servingSince: j.now, bornAt: j.now, atRiskFrom: s.index}
+	s := j.intent.latest()
+	p := &pod{Pod: *state, servingSince: j.world.now, bornAt: j.world.now, atRiskFrom: s.index}
 	if p.Gone {
-		j.departed[p.UID] = p
+		j.world.departed[p.UID] = p
 		return
 	}
-	if _, known := j.replicas[p.Replica]; !known {
-		j.replicas[p.Replica] = len(j.replicas)
+	if _, known := j.world.replicas[p.Replica]; !known {
+		j.world.replicas[p.Replica] = len(j.world.replicas)
 	}
-	p.replica = j.replicas[p.Replica]
+	p.replica = j.world.replicas[p.Replica]
 	j.noteOwner(p)
-	p.extra = j.rules.Ordinals && !slices.ContainsFunc(j.plausibleSpecs(state), func(s *spec) bool { return s.covers(p.Ordinal) })
+	p.extra = j.rules.Ordinals && !slices.ContainsFunc(j.view.sight.specs(state), func(s *spec) bool { return s.covers(p.Ordinal) })
 	for _, claim := range p.Claims {
-		j.claimUsers[claim] = p
+		j.world.claimUsers[claim] = p
 	}
-	j.pods = slices.Insert(j.pods, j.count(func(other *pod) bool { return other.Ordinal >= p.Ordinal }), p)
+	j.world.pods = slices.Insert(j.world.pods, j.view.count(func(other *pod) bool { return other.Ordinal >= p.Ordinal }), p)
 	j.noteSymptom(p)
 	j.movedPod(p)
-	if j.belongs(p, s) && s.wants(state) {
-		j.checkPremature(state, "created "+p.Name)
-	}
-	j.checkPlacement(p, true)
-	j.checkSurge(p)
-	j.checkInheritance(p)
-	j.checkQuota(p)
+	j.checkPlacement(placement{p, true})
+	j.checkPod(podChange{pod: p, created: true, needed: when(j.view.belongs(p, s) && s.wants(state), "created %s", p.Name)})
 }
 
 func (j *Judge) changePod(p *pod, next *timeline.Pod) {
@@ -136,28 +126,27 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	updated := p.Revision != next.Revision
 	withdrawn := p.Serving() && len(next.ReadinessGates) > 0
 	switch {
-	case j.removed[p.UID]:
+	case j.intent.removed[p.UID]:
 	case next.Disruption != "":
 		j.disturb("The cluster itself took %s away (%s), so the rollout was disturbed.", p.Name, next.Disruption)
 	case deleted && next.Evicted:
 		j.observeEviction(p)
-	case deleted && j.collected(p):
-		j.removed[p.UID] = true
+	case deleted && j.view.collected(p):
+		j.intent.removed[p.UID] = true
 	}
 	if p.Live() && !next.Live() {
 		j.orphanFellows(p)
 	}
 
-	wasServing, availableAt := p.Serving(), p.availableAt(j.latest())
-	tookDown := !j.removed[p.UID] && p.Live() && (deleted || updated || withdrawn)
+	wasServing, availableAt := p.Serving(), p.availableAt(j.intent.latest())
+	tookDown := !j.intent.removed[p.UID] && p.Live() && (deleted || updated || withdrawn)
+	needed := ""
 	if tookDown {
 		t := takedown{pod: p, after: next, deleted: deleted, replaced: deleted || updated}
-		if !j.latest().wants(&p.Pod) {
-			j.checkPremature(next, t.String())
-		}
+		needed = when(!j.intent.latest().wants(&p.Pod), "%s", t)
 		j.checkTakedown(t)
-		if j.available(p, j.latest()) {
-			p.takenDown = &moment{j.calm, j.entries}
+		if j.view.available(p, j.intent.latest()) {
+			p.takenDown = &moment{j.world.calm, j.world.entries}
 		}
 	}
 	switch {
@@ -168,32 +157,28 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	}
 
 	if next.Serving() && !p.Serving() {
-		p.servingSince = j.now
+		p.servingSince = j.world.now
 	}
 	p.Pod, p.showed = *next, p.showed && !updated
 	j.noteOwner(p)
 	j.noteSymptom(p)
-	if wasServing && !tookDown && (!p.Serving() || p.availableAt(j.latest()) > availableAt) {
-		p.drops = append(p.drops, drop{j.calm, availableAt})
+	if wasServing && !tookDown && (!p.Serving() || p.availableAt(j.intent.latest()) > availableAt) {
+		p.drops = append(p.drops, drop{j.world.calm, availableAt})
 	}
 	if updated {
-		j.checkPlacement(p, false)
+		j.checkPlacement(placement{p, false})
 	}
-	if !p.Running || p.Terminal || p.Gone {
-		j.checkRelease(p)
-	}
+	j.checkPod(podChange{pod: p, updated: updated, needed: needed})
 	if p.Gone {
-		j.checkForce(p)
-		j.pods = slices.DeleteFunc(j.pods, func(other *pod) bool { return other == p })
-		j.departed[p.UID], j.predecessors[p.Name], p.gone = p, p, moment{j.calm, j.entries}
+		j.world.pods = slices.DeleteFunc(j.world.pods, func(other *pod) bool { return other == p })
+		j.world.departed[p.UID], j.world.predecessors[p.Name], p.gone = p, p, moment{j.world.calm, j.world.entries}
 		j.leaveFellows(p)
 	}
-	j.checkQuota(p)
 }
 
 func (j *Judge) noteSymptom(p *pod) {
-	if p.showed = p.showed || p.Symptom || j.events[[2]string{p.UID, p.SymptomEvent}]; p.showed {
-		j.shownIn[[2]string{p.Replica, p.Revision}] = true
+	if p.showed = p.showed || p.Symptom || j.world.events[[2]string{p.UID, p.SymptomEvent}]; p.showed {
+		j.world.shownIn[[2]string{p.Replica, p.Revision}] = true
 	}
 }
 
@@ -201,11 +186,26 @@ func (j *Judge) observeEvent(event *timeline.Event) {
 	if event.Reason == "" {
 		return
 	}
-	j.events[[2]string{event.UID, event.Reason}] = true
-	for _, p := range j.pods {
+	j.world.events[[2]string{event.UID, event.Reason}] = true
+	for _, p := range j.world.pods {
 		j.noteSymptom(p)
 	}
 	if event.Warning && event.Reason == "FailedCreate" {
-		j.warning = event
+		j.world.warning = event
 	}
+}
+
+func (j *Judge) observeWorkload(workload *timeline.Workload) {
+	if workload.ObservedGeneration != j.world.workload.ObservedGeneration || workload.Done != j.world.workload.Done || workload.Ready != j.world.workload.Ready {
+		j.moved()
+	}
+	j.world.workload = *workload
+	j.markSeen()
+}
+
+func (j *Judge) observeQueue(queue *timeline.Queue) {
+	if queue.Used != j.world.quotaUsed {
+		j.moved()
+	}
+	j.world.quotaUsed = queue.Used
 }

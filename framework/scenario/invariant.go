@@ -1,6 +1,8 @@
 package scenario
 
-// Invariant names a rule that is checked on every event.
+import "slices"
+
+// Invariant names a rule that is checked on every event. Package judge defines each one.
 type Invariant string
 
 // The invariants. docs/verdicts.md states each one.
@@ -22,23 +24,52 @@ const (
 	QuotaHeld     Invariant = "quota-held"
 )
 
+// Terms say who is held to an invariant.
+type Terms struct {
+	Name Invariant
+	// Since is the edition of the catalogue that first asked for it.
+	Since int
+	// Modes are the standard modes that promise it. With none, it applies only where a scenario or a target names it.
+	Modes []Mode
+	// Needs is what a target must have for it to mean anything.
+	Needs Prerequisite
+}
+
+// Prerequisite is something that not every target has.
+type Prerequisite string
+
+// The prerequisites.
+const (
+	// NeedsOrder is for pods whose numbers put them in order.
+	NeedsOrder Prerequisite = "ordinals or serial numbers"
+	// NeedsPlaces is for pods whose numbers a successor takes over.
+	NeedsPlaces Prerequisite = "ordinals"
+	// NeedsPartition is for pods that a partition can divide.
+	NeedsPartition Prerequisite = "ordinals, or a partition that counts pods"
+	NeedsQueue     Prerequisite = "a queue"
+	NeedsStatus    Prerequisite = "workload.status.done and workload.status.observedGeneration"
+)
+
 // Invariants lists the invariants.
-func Invariants() []Invariant {
-	return []Invariant{
-		Budget, Order, Partition, Storage, NoOverlap, NoChurn, Status, Quota,
-		OrderedReady, ReadyBudget, NoForceDelete, Surge, StrictSurge, FreshTemplate, QuotaHeld,
+func Invariants() (names []Invariant) {
+	for _, terms := range invariantTerms {
+		names = append(names, terms.Name)
 	}
+	return names
+}
+
+// Terms returns who is held to the invariant.
+func (i Invariant) Terms() Terms {
+	if at := slices.IndexFunc(invariantTerms, func(terms Terms) bool { return terms.Name == i }); at >= 0 {
+		return invariantTerms[at]
+	}
+	return Terms{Name: i, Since: 1}
 }
 
 // Since returns the edition of the catalogue that first asked for the invariant.
-// OrderedReady is in the first, because it is what the ordered mode has always meant.
-func (i Invariant) Since() int {
-	switch i {
-	case ReadyBudget, NoForceDelete, Surge, StrictSurge, FreshTemplate, QuotaHeld:
-		return 2
-	}
-	return 1
-}
+func (i Invariant) Since() int { return i.Terms().Since }
 
 // NeedsOrdinals reports whether the invariant means nothing for pods that are not numbered.
-func (i Invariant) NeedsOrdinals() bool { return i == Order || i == Partition || i == OrderedReady }
+func (i Invariant) NeedsOrdinals() bool {
+	return slices.Contains([]Prerequisite{NeedsOrder, NeedsPlaces, NeedsPartition}, i.Terms().Needs)
+}

@@ -8,25 +8,24 @@ import (
 	"github.com/rollcall/rollcall/internal/suggest"
 )
 
-var (
-	everyMode = []scenario.Invariant{scenario.Storage, scenario.NoChurn, scenario.NoForceDelete, scenario.Surge}
-	byMode    = map[scenario.Mode][]scenario.Invariant{
-		scenario.Ordered:  {scenario.Budget, scenario.ReadyBudget, scenario.Partition, scenario.Order, scenario.OrderedReady},
-		scenario.Parallel: {scenario.Budget, scenario.ReadyBudget, scenario.Partition},
-		scenario.Recreate: {scenario.NoOverlap},
-		scenario.OnDelete: {scenario.Budget},
-	}
-	everyQueue = []scenario.Invariant{scenario.Quota, scenario.QuotaHeld}
-)
-
 // Promises reports whether one of the target's modes promises the invariant.
 func (t *Target) Promises(mode scenario.Mode, invariant scenario.Invariant) bool {
-	own := t.Modes[mode]
-	if slices.Contains(own.Drops, invariant) || t.Workload.Pods.Unnumbered && invariant.NeedsOrdinals() {
-		return false
+	own, terms := t.Modes[mode], invariant.Terms()
+	return t.Has(terms.Needs) && !slices.Contains(own.Drops, invariant) &&
+		(slices.Contains(terms.Modes, t.Standard(mode)) || slices.Contains(own.Adds, invariant))
+}
+
+// Has reports whether the target has what some invariants need.
+func (t *Target) Has(needs scenario.Prerequisite) bool {
+	switch pods, status := t.Workload.Pods, t.Workload.Status; needs {
+	case scenario.NeedsOrder, scenario.NeedsPlaces, scenario.NeedsPartition:
+		return !pods.Unnumbered
+	case scenario.NeedsQueue:
+		return t.Queue != nil
+	case scenario.NeedsStatus:
+		return len(status.Done) > 0 && status.ObservedGeneration != ""
 	}
-	return slices.Contains(slices.Concat(everyMode, byMode[t.Standard(mode)], own.Adds), invariant) ||
-		t.Queue != nil && slices.Contains(everyQueue, invariant)
+	return true
 }
 
 func (t *Target) validatePromises(name scenario.Mode) (string, error) {
@@ -43,17 +42,12 @@ func (t *Target) validatePromises(name scenario.Mode) (string, error) {
 	}
 	for i, invariant := range mode.Adds {
 		err := suggest.Check("invariant", invariant, scenario.Invariants())
-		status := t.Workload.Status
 		switch {
 		case err != nil:
 		case slices.Contains(mode.Drops, invariant):
 			err = fmt.Errorf("the mode both adds and drops %s", invariant)
-		case t.Workload.Pods.Unnumbered && invariant.NeedsOrdinals():
-			err = fmt.Errorf("%s needs ordinals, and the pods are unnumbered", invariant)
-		case t.Queue == nil && slices.Contains(everyQueue, invariant):
-			err = fmt.Errorf("%s needs a queue, and the target has none", invariant)
-		case invariant == scenario.Status && (len(status.Done) == 0 || status.ObservedGeneration == ""):
-			err = fmt.Errorf("%s needs workload.status.done and workload.status.observedGeneration", invariant)
+		case !t.Has(invariant.Terms().Needs):
+			err = fmt.Errorf("%s needs %s, which the target lacks", invariant, invariant.Terms().Needs)
 		}
 		if err != nil {
 			return fmt.Sprintf("adds.%d", i), err

@@ -14,7 +14,7 @@ import (
 )
 
 func TestNewerRulesAreProvisional(t *testing.T) {
-	newer := []string{"ready-budget", "no-force-delete", "surge", "refused"}
+	newer := []string{"no-force-delete", "ready-budget", "surge", "refused"}
 	for name, test := range map[string]struct {
 		edit        func(*workload.Workload)
 		provisional []string

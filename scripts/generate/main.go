@@ -38,7 +38,11 @@ func generate() ([]atomicfile.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := []atomicfile.File{{Path: "docs/scenarios.md", Data: scenarioList(catalog)}}
+	table, err := invariantTable()
+	if err != nil {
+		return nil, err
+	}
+	files := []atomicfile.File{table, {Path: "docs/scenarios.md", Data: scenarioList(catalog)}}
 	reflector := &jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, DoNotReference: true, Mapper: special}
 	if err := reflector.AddGoComments(version.Module, "framework"); err != nil {
 		return nil, err
@@ -83,7 +87,7 @@ func special(t reflect.Type) *jsonschema.Schema {
 		reflect.TypeFor[scenario.Suite]():       enum(scenario.Suites()),
 		reflect.TypeFor[scenario.Basis]():       enum(scenario.Bases()),
 		reflect.TypeFor[scenario.Fault]():       enum(scenario.Faults()),
-		reflect.TypeFor[scenario.Invariant]():   enum(scenario.Invariants()),
+		reflect.TypeFor[scenario.Invariant]():   enum(invariantNames()),
 		reflect.TypeFor[scenario.Expectation](): enum(scenario.Expectations()),
 		reflect.TypeFor[scenario.Feature]():     enum(scenario.Features()),
 		reflect.TypeFor[scenario.PodState]():    enum(scenario.PodStates()),

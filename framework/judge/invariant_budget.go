@@ -1,0 +1,57 @@
+package judge
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+var _ = define(invariant{
+	terms: scenario.Terms{Name: scenario.Budget, Since: 1, Modes: []scenario.Mode{scenario.Ordered, scenario.Parallel, scenario.OnDelete}},
+	start: func() check { return check{takedown: overBudget} },
+})
+
+var _ = define(invariant{
+	terms: scenario.Terms{Name: scenario.ReadyBudget, Since: 2, Modes: []scenario.Mode{scenario.Ordered, scenario.Parallel}},
+	start: func() check { return check{takedown: overReadyBudget} },
+})
+
+func overBudget(v *view, t takedown, s *spec) string {
+	if !v.counts(t.pod, s) {
+		return ""
+	}
+	if v.rules.Manual {
+		return fmt.Sprintf("The controller %s, though in this mode it replaces only pods that someone else deletes.", t)
+	}
+	return overspent(v, t, s, "available")
+}
+
+// overReadyBudget is the budget as clients feel it: a Ready pod takes traffic, however short of minReadySeconds it is.
+func overReadyBudget(v *view, t takedown, s *spec) string {
+	if !v.counts(t.pod, s) || v.healthy(t.pod, s) || t.showed {
+		return ""
+	}
+	byReadiness := *s
+	byReadiness.MinReadySeconds = 0
+	return overspent(v, t, &byReadiness, "Ready")
+}
+
+func overspent(v *view, t takedown, s *spec, was string) string {
+	out := v.outOfService(t, s)
+	if !v.healthy(t.pod, s) || out <= s.MaxUnavailable {
+		return ""
+	}
+	var down []string
+	for _, p := range v.world.pods {
+		if !v.available(p, s) && !v.spent(p) && len(down) < 3 {
+			down = append(down, fmt.Sprintf("%s was %s", p.Name, p.unavailability()))
+		}
+	}
+	while := ", while " + strings.Join(down, " and ")
+	if len(down) == 0 {
+		while = when(out > 1, ", while another pod was missing")
+	}
+	return fmt.Sprintf("The controller %s, which was %s%s. That put %d of %d replicas out of service, and maxUnavailable is %d.",
+		t, was, while, out, s.Replicas, s.MaxUnavailable)
+}

@@ -1,0 +1,16 @@
+package judge
+
+import "github.com/rollcall/rollcall/framework/scenario"
+
+var _ = define(invariant{
+	terms: scenario.Terms{Name: scenario.NoForceDelete, Since: 2, Modes: scenario.StandardModes()},
+	start: func() check { return check{pod: forced} },
+})
+
+// forced looks at a pod's last state. Its node reports it stopped before it lets it go, unless someone cuts that short.
+func forced(v *view, p podChange) *breach {
+	if !p.Gone || !p.Running || p.Terminal {
+		return nil
+	}
+	return v.breach(p.Name, running, "%s was removed with no grace period while it was running, so a successor can start beside it.", p.Name)
+}

@@ -1,0 +1,19 @@
+package judge
+
+import "github.com/rollcall/rollcall/framework/scenario"
+
+var _ = define(invariant{
+	terms: scenario.Terms{Name: scenario.NoOverlap, Since: 1, Modes: []scenario.Mode{scenario.Recreate}},
+	start: func() check { return check{pod: overlaps} },
+})
+
+func overlaps(v *view, p podChange) *breach {
+	if !p.created && !p.updated || p.Terminal {
+		return nil
+	}
+	other := v.find(func(other *pod) bool { return other.Revision != p.Revision && !other.Terminal })
+	if other == nil {
+		return nil
+	}
+	return v.breach(p.Name, newPod, "%s came up on %s while %s had not ended on %s.", p.Name, p.Revision, other.Name, other.Revision)
+}

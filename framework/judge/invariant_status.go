@@ -1,0 +1,85 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+var _ = define(invariant{
+	terms: scenario.Terms{Name: scenario.Status, Since: 1, Needs: scenario.NeedsStatus},
+	start: func() check {
+		c := &completion{}
+		return check{entry: c.note, pod: c.premature, elapse: c.unproven, due: c.left}
+	},
+})
+
+// completion follows what the status has claimed since the last apply.
+type completion struct {
+	// claims holds each status that called a rollout complete.
+	claims []timeline.Workload
+	// checked says that the claim has been borne out, or found false.
+	checked bool
+	// unborne is how long the pods have failed to bear the claim out.
+	unborne timeline.Time
+}
+
+func (c *completion) note(_ *view, entry timeline.Entry) *breach {
+	if applies(entry) {
+		*c = completion{}
+	} else if entry.Workload != nil && entry.Workload.Done {
+		c.claims = append(c.claims, *entry.Workload)
+	}
+	return nil
+}
+
+// premature looks at a move that the rollout still needed. A status that had called it complete by then
+// was false, however briefly: `kubectl rollout status` believes the first such reading.
+func (c *completion) premature(v *view, p podChange) *breach {
+	s := v.intent.latest()
+	earlier := func(w timeline.Workload) bool { return w.Generation >= s.generation && w.Version < p.Version }
+	if p.needed == "" || s.generation == 0 || c.checked || s.reached || !slices.ContainsFunc(c.claims, earlier) {
+		return nil
+	}
+	c.checked = true
+	return v.breach(p.Name, outdated, "The status called %s complete before the controller %s.", s.change, p.needed)
+}
+
+// left returns how much longer the pods have to bear the status out, or 0 if it claims nothing.
+func (c *completion) left(v *view) timeline.Time {
+	if c.checked || !v.claimsDone() {
+		return 0
+	}
+	return notice - c.unborne
+}
+
+// unproven covers the next span. The status gets a moment, since it and the pods arrive on separate watches.
+func (c *completion) unproven(v *view, span timeline.Time) *breach {
+	s, now := v.intent.latest(), v.world.now
+	if c.checked || !v.claimsDone() {
+		c.unborne = 0
+		return nil
+	}
+	if v.wholeReplicas(s, func(p *pod) bool { return v.available(p, s) && s.wants(&p.Pod) }) >= s.Replicas {
+		// What happens to a pod afterwards does not make the status a lie.
+		c.checked = true
+		return nil
+	}
+	// A pod's own stamp says when it will be available, however far a watch trails.
+	if p := v.find(func(p *pod) bool { return p.Serving() && s.wants(&p.Pod) && p.availableAt(s) > now+timeline.Second }); p != nil {
+		c.checked = true
+		return v.breach(p.Name, warmingUp, "The status called %s complete %s before %s had been Ready for minReadySeconds.", s.change, p.availableAt(s)-now, p.Name)
+	}
+	if v.world.stalled() {
+		return nil
+	}
+	if c.unborne += span; c.unborne < notice {
+		return nil
+	}
+	c.checked = true
+	blocker, why := v.obstacle()
+	lie := v.breach(blocker.name(), outdated, "The status called %s complete, and %s later %s.", s.change, notice, why)
+	lie.at = now + span - c.unborne
+	return lie
+}

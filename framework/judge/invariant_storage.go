@@ -1,0 +1,56 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+var _ = define(invariant{
+	terms: scenario.Terms{Name: scenario.Storage, Since: 1, Modes: scenario.StandardModes()},
+	start: func() check { return check{entry: claimDeleted, pod: claimLeftBehind} },
+})
+
+func claimDeleted(v *view, entry timeline.Entry) *breach {
+	claim := entry.Claim
+	if claim == nil || !claim.Deleting && !claim.Gone || v.intent.removed[claim.UID] {
+		return nil
+	}
+	before, user := v.world.claims[claim.Name], v.world.claimUsers[claim.Name]
+	if before.UID != claim.UID || before.Deleting || user != nil && user.extra {
+		return nil
+	}
+	found := v.breach("", noPod, "The claim %s was deleted during the rollout.", claim.Name)
+	for _, s := range v.intent.specs {
+		if user == nil || !scalesAway(v, user, s) {
+			continue
+		}
+		// Timelines of the fixed clock do not record the policy.
+		if s.DeletesClaims || v.rules.Clock == timeline.Fixed {
+			return nil
+		}
+		found = v.breach("", surplus, "The claim %s was deleted in a scale-down, though the retention policy keeps it.", claim.Name)
+	}
+	return found
+}
+
+// scalesAway reports whether the spec took away the place of a pod that existed. Without ordinals, any scale-down may have.
+func scalesAway(v *view, p *pod, s *spec) bool {
+	shrinks := s.index > 0 && s.Replicas < v.intent.specs[s.index-1].Replicas
+	return s.index >= p.atRiskFrom && (!v.belongs(p, s) || !v.rules.Ordinals && shrinks)
+}
+
+func claimLeftBehind(v *view, p podChange) *breach {
+	before := v.world.predecessors[p.Name]
+	if !p.created || before == nil {
+		return nil
+	}
+	for _, claim := range before.Claims {
+		// A claim that only a faulty template mounts goes away with that template.
+		if missing, _ := before.Fault.Missing(); claim != missing.Name && !slices.Contains(p.Claims, claim) {
+			return v.breach(p.Name, newPod, "The new %s does not mount %s, which its predecessor had.", p.Name, claim)
+		}
+	}
+	return nil
+}
