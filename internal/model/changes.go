@@ -1,0 +1,184 @@
+package model
+
+import "slices"
+
+// This file has the steps that change something. Each returns Maybe if a correct controller could be blamed for what follows from it.
+
+// Apply creates or updates the workload.
+func (w *Workload) Apply(s Spec) Outlook {
+	if w.terms.Strategy == Recreate || w.terms.Strategy == OnDelete {
+		s.Partition = 0
+	}
+	before := w.spec
+	if w.rested = nil; w.atRest {
+		w.rested = &before
+	}
+	w.rearrange(s)
+	if w.broken != nil && slices.ContainsFunc(w.broken.among, func(ordinal int) bool {
+		return !s.covers(ordinal) || w.updates(s, ordinal) && s.Revision != w.broken.revision
+	}) {
+		w.broken = nil
+	}
+	if !w.started {
+		w.olds.add(s.Revision)
+	}
+	w.spec, w.heard, w.atRest = s, append(w.heard, s), false
+	w.advance()
+
+	flickers := func(p *place) bool {
+		return slices.ContainsFunc(p.on, func(r *Revision) bool { return r.Effect == Flickers && !w.sound(r, p.ordinal) })
+	}
+	switch {
+	case s.MinReadySeconds <= flicker && w.some(flickers) != nil:
+		return maybe("a pod that crashes after it is Ready looks available, with so short a minReadySeconds")
+	case w.terms.Status && w.shrinking:
+		return maybe("a status may call a rollout complete while pods that were scaled away remain")
+	}
+	return w.oldIsKnown()
+}
+
+// rearrange makes the places those of the next spec.
+func (w *Workload) rearrange(next Spec) {
+	for _, p := range w.places {
+		if !next.covers(p.ordinal) {
+			w.strays.add(p.on...)
+			w.shrinking = true
+			w.keepsClaims = w.keepsClaims || !w.spec.DeletesClaims || next.Start != w.spec.Start
+		}
+	}
+	w.keepsClaims = w.keepsClaims || w.shrinking && !next.DeletesClaims
+	places := make([]*place, next.Replicas)
+	for i := range places {
+		p := w.at(next.Start + i)
+		if p == nil {
+			p = &place{ordinal: next.Start + i, on: slices.Clone(w.strays), vacant: true}
+		}
+		// The last spec may yet put the pod on its revision, after the next one has come to protect it.
+		changing := p.vacant && !w.spec.protects(p.ordinal) && len(p.on) > 0 && !w.olds.only(w.spec.Revision)
+		p.adrift = next.protects(p.ordinal) && (p.adrift || changing)
+		p.touched, p.renewed, places[i] = p.vacant, false, p
+	}
+	w.places = places
+}
+
+// oldIsKnown doubts a pod that is created below the partition, unless there is only one revision that it could be given.
+func (w *Workload) oldIsKnown() Outlook {
+	if p := w.some(func(p *place) bool { return p.vacant && w.spec.protects(p.ordinal) }); p != nil && len(w.olds) > 1 {
+		return maybe("pod %d is below the partition, and which revision was rolled out last depends on timing", p.ordinal)
+	}
+	return Outlook{}
+}
+
+// Lose takes away the pod with this ordinal, by deleting it, evicting it or ending it.
+func (w *Workload) Lose(ordinal int) Outlook {
+	outlook := w.exists(ordinal)
+	switch {
+	case w.terms.Status && w.terms.Strategy != OnDelete:
+		outlook = maybe("a status may be written just before the controller sees that a pod is lost")
+	case w.terms.FreshTemplate && !w.atRest:
+		outlook = maybe("a pod that is lost during an update may come back on the revision that it had")
+	}
+	for _, p := range w.places {
+		if p.ordinal == ordinal || w.terms.Unnumbered {
+			w.vacate(p)
+		}
+	}
+	w.atRest, w.rested = false, nil
+	w.advance()
+	return worst(outlook, w.oldIsKnown())
+}
+
+func (w *Workload) vacate(p *place) {
+	if !w.terms.Unnumbered {
+		p.on, p.olds, p.adrift, p.renewed = nil, 0, false, len(w.heard) == 1
+	}
+	p.vacant, p.touched = true, true
+	for _, s := range w.heard {
+		if s.covers(p.ordinal) {
+			w.reach(p, s)
+		}
+		p.adrift = p.adrift || w.spec.protects(p.ordinal) && !s.protects(p.ordinal)
+	}
+	if w.broken != nil && slices.Contains(w.broken.among, p.ordinal) {
+		w.broken = nil
+	}
+}
+
+// exists says whether a step is sure to find the pod, if it waits for it.
+func (w *Workload) exists(ordinal int) Outlook {
+	p := w.at(ordinal)
+	blocks := func(lower *place) bool {
+		return lower.ordinal < ordinal && (w.held[lower.ordinal] || !w.endsSound(lower))
+	}
+	switch {
+	case p == nil || w.held[ordinal] || w.terms.Unnumbered && len(w.held) > 0:
+	case !p.vacant:
+		return Outlook{}
+	case w.cramped(), w.terms.Strategy != Parallel && (len(w.held) > 0 || w.some(blocks) != nil):
+	default:
+		return Outlook{}
+	}
+	return maybe("pod %d may not exist", ordinal)
+}
+
+// Hold deletes the pod under a finalizer, so that it stops and stays.
+func (w *Workload) Hold(ordinal int) Outlook {
+	outlook := w.Lose(ordinal)
+	w.held[ordinal] = true
+	return outlook
+}
+
+// Release lets a held pod go.
+func (w *Workload) Release(ordinal int) Outlook {
+	delete(w.held, ordinal)
+	return Outlook{}
+}
+
+// LoseClaim deletes a pod's claim.
+func (w *Workload) LoseClaim(ordinal int) Outlook {
+	w.atRest = false
+	pends := func(r *Revision) bool { return r.Effect == Pends && w.doomed(r, ordinal) }
+	if p := w.at(ordinal); p == nil || !p.on.all(pends) {
+		return maybe("pod %d may be using its claim, which then stays until the pod goes", ordinal)
+	}
+	return w.exists(ordinal)
+}
+
+// Create makes a plain object, which may cure a fault.
+func (w *Workload) Create(object string) Outlook {
+	w.objects[object] = true
+	w.advance()
+	return Outlook{}
+}
+
+// Delete removes a plain object.
+func (w *Workload) Delete(object string) Outlook {
+	delete(w.quotas, object)
+	w.objects[object] = false
+	w.advance()
+	return maybe("pods may or may not have started before %s was deleted", object)
+}
+
+// Limit makes or changes a ResourceQuota on the number of pods.
+func (w *Workload) Limit(object string, pods int) Outlook {
+	w.quotas[object] = pods
+	w.advance()
+	return Outlook{}
+}
+
+// Queue sets how many replicas the queue lets run.
+func (w *Workload) Queue(replicas int) Outlook {
+	lowered := replicas < w.queue && replicas < w.most
+	w.queue = replicas
+	w.advance()
+	if lowered {
+		return maybe("a queue may let a workload keep what it was given before the quota fell")
+	}
+	return Outlook{}
+}
+
+// Meddle stands for a step whose effect on the workload is unknown.
+func (w *Workload) Meddle() Outlook {
+	w.meddled = true
+	return w.Trusted(Outlook{})
+}
