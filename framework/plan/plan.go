@@ -13,6 +13,7 @@ import (
 	"github.com/rollcall/rollcall/fixtures"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/framework/workload"
 	"github.com/rollcall/rollcall/internal/suggest"
 )
 
@@ -39,7 +40,7 @@ func (c Case) String() string {
 }
 
 // Provisional reports whether the scenario is newer than the edition that the target is held to.
-func (c Case) Provisional() bool { return c.Scenario.Since > c.Target.Edition() }
+func (c Case) Provisional() bool { return workload.Provisional(c.Target, c.Scenario, c.Mode) }
 
 // Cases returns the selected cases, by target, then suite, then scenario.
 func (s Selection) Cases() ([]Case, error) {

@@ -55,8 +55,10 @@ func (s *Scenario) StepNeeds(index int) (needs []Feature) {
 	}
 	scales := exists && before.Replicas != after.Replicas
 	// A change into a revision, or out of it, touches whatever is special about that revision.
-	changes := func(special func(Revision) bool) bool {
-		return exists && before.Revision.ID() != after.Revision.ID() && (special(before.Revision) || special(after.Revision))
+	for _, fault := range []Fault{before.Revision.Fault, after.Revision.Fault} {
+		if feature := fault.definition().feature; feature != "" && exists && before.Revision.ID() != after.Revision.ID() {
+			needs = append(needs, feature)
+		}
 	}
 	for feature, needed := range map[Feature]bool{
 		FeatureScaling:         scales && min(before.Replicas, after.Replicas) > 0,
@@ -69,13 +71,11 @@ func (s *Scenario) StepNeeds(index int) (needs []Feature) {
 		FeatureMinReadySeconds: before.MinReadySeconds != after.MinReadySeconds,
 		FeatureStartOrdinal:    before.StartOrdinal != after.StartOrdinal,
 		FeatureBareStrategy:    before.BareStrategy != after.BareStrategy,
-		FeatureResourceChanges: changes(func(r Revision) bool { return r.Fault == Unschedulable || r.Fault == Oversized }),
-		FeaturePodSpecChanges:  changes(func(r Revision) bool { return r.Fault == UnmatchedSelector || r.Fault == FailingInit }),
 	} {
 		if needed {
 			needs = append(needs, feature)
 		}
 	}
 	slices.Sort(needs)
-	return needs
+	return slices.Compact(needs)
 }

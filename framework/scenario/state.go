@@ -14,6 +14,8 @@ type Settings struct {
 	Replicas *int `json:"replicas,omitempty"`
 	// Storage gives each pod a claim.
 	Storage *bool `json:"storage,omitempty"`
+	// OptionalStorage gives each pod a claim on a target that has storage, and lets other targets do without.
+	OptionalStorage *bool `json:"optionalStorage,omitempty"`
 	// MaxUnavailable is a number of replicas or a percentage. It defaults to 1.
 	MaxUnavailable  *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	Partition       *int                `json:"partition,omitempty"`
@@ -47,6 +49,7 @@ func (s Settings) words() []string {
 	var words []string
 	words = appendSetting(words, "replicas", s.Replicas)
 	words = appendSetting(words, "storage", s.Storage)
+	words = appendSetting(words, "optionalStorage", s.OptionalStorage)
 	if s.MaxUnavailable != nil {
 		words = append(words, "maxUnavailable="+s.MaxUnavailable.String())
 	}
@@ -101,6 +104,7 @@ type State struct {
 	Revision        Revision
 	Replicas        int
 	Storage         bool
+	OptionalStorage bool
 	MaxUnavailable  intstr.IntOrString
 	Partition       int
 	MinReadySeconds int
@@ -133,6 +137,7 @@ func isZero(amount intstr.IntOrString) bool { return amount.String() == "0" || a
 func (s State) with(change Settings) State {
 	s.Replicas = *cmp.Or(change.Replicas, &s.Replicas)
 	s.Storage = *cmp.Or(change.Storage, &s.Storage)
+	s.OptionalStorage = *cmp.Or(change.OptionalStorage, &s.OptionalStorage)
 	s.MaxUnavailable = *cmp.Or(change.MaxUnavailable, &s.MaxUnavailable)
 	s.Partition = *cmp.Or(change.Partition, &s.Partition)
 	s.MinReadySeconds = *cmp.Or(change.MinReadySeconds, &s.MinReadySeconds)

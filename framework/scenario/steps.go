@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,8 +25,30 @@ type history struct {
 	previous  State
 }
 
+// CheckSteps checks the steps so far of a scenario that is being built in code. Unlike a file's, they may end in any step.
+func (s *Scenario) CheckSteps() error {
+	path, err := s.Workload.validate()
+	if path = "workload." + path; err == nil {
+		path, err = s.admitSteps()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", strings.TrimRight(path, "."), err)
+	}
+	return nil
+}
+
 // validateSteps rejects steps that no controller could satisfy, or that check nothing.
 func (s *Scenario) validateSteps() (string, error) {
+	if path, err := s.admitSteps(); err != nil {
+		return path, err
+	}
+	if last := s.Steps[len(s.Steps)-1]; last.Expect == "" && last.ExpectPod == nil && !last.DeleteWorkload {
+		return fmt.Sprintf("steps.%d", len(s.Steps)-1), errors.New("the last step must be an expect, or nothing checks what it does")
+	}
+	return "", nil
+}
+
+func (s *Scenario) admitSteps() (string, error) {
 	if len(s.Steps) == 0 || len(s.Steps) > MaxSteps {
 		return "steps", fmt.Errorf("steps must list between 1 and %d steps", MaxSteps)
 	}
@@ -39,9 +62,6 @@ func (s *Scenario) validateSteps() (string, error) {
 			return fmt.Sprintf("steps.%d.%s", i, key), err
 		}
 		past.previous = state
-	}
-	if last := s.Steps[len(s.Steps)-1]; last.Expect == "" && last.ExpectPod == nil && !last.DeleteWorkload {
-		return fmt.Sprintf("steps.%d", len(s.Steps)-1), errors.New("the last step must be an expect, or nothing checks what it does")
 	}
 	return "", nil
 }
@@ -108,7 +128,7 @@ func (h *history) admitApply(apply *Apply, state State) (string, error) {
 		return "", errors.New("this apply changes nothing")
 	case apply.Revision != "" && !revisionName.MatchString(apply.Revision):
 		return "revision", errors.New("a revision is a short name of letters, digits, dots and dashes, such as v2")
-	case apply.Storage != nil && h.exists:
+	case (apply.Storage != nil || apply.OptionalStorage != nil) && h.exists:
 		return "storage", errors.New("storage cannot change once the workload exists")
 	case (apply.Sidecar != nil || apply.StopSeconds != nil || apply.BareStrategy != nil) && h.exists:
 		return "", errors.New("sidecar, stopSeconds and bareStrategy cannot change once the workload exists")
@@ -116,6 +136,8 @@ func (h *history) admitApply(apply *Apply, state State) (string, error) {
 		return "", errors.New("with both maxUnavailable and maxSurge at 0, no pod could ever be replaced")
 	case state.BareStrategy && (state.MaxSurge != nil || state.Partition > 0 || state.MaxUnavailable != DefaultState().MaxUnavailable):
 		return "", errors.New("bareStrategy leaves out maxUnavailable, maxSurge and partition, so the scenario cannot set them")
+	case state.Storage && state.OptionalStorage:
+		return "", errors.New("set either storage or optionalStorage")
 	case state.WhenScaled != "" && !state.Storage:
 		return "", errors.New("whenScaled needs `storage: true` under workload")
 	}
@@ -128,7 +150,7 @@ func (h *history) admitApply(apply *Apply, state State) (string, error) {
 		}
 	}
 	if len(apply.Ordinals) > 0 && !apply.Fault.PerPod() {
-		return "ordinals", fmt.Errorf("ordinals can limit only the faults %s, %s and %s", Crashloop, CrashWithoutProbe, FailingReadiness)
+		return "ordinals", fmt.Errorf("ordinals can limit only the faults %s", suggest.Join(slices.DeleteFunc(Faults(), func(f Fault) bool { return !f.PerPod() })))
 	}
 	for _, ordinal := range apply.Ordinals {
 		if err := state.checkOrdinal(ordinal); err != nil {

@@ -58,6 +58,8 @@ type Workload struct {
 	Pods   Pods            `json:"pods,omitzero"`
 	// Images are sound images of the sample's own application, to use in place of Rollcall's.
 	Images []string `json:"images,omitempty"`
+	// BadImages are images at 127.0.0.1:1 to use for the fault bad-image, for an API that refuses Rollcall's.
+	BadImages []string `json:"badImages,omitempty"`
 	// Objects are created in the case's namespace before the workload.
 	Objects []scenario.Object `json:"objects,omitempty"`
 }

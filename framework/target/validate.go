@@ -108,6 +108,9 @@ func (w *Workload) validate() (string, error) {
 	case w.Pods.Size > 1 && w.Pods.ReplicaLabel == "":
 		return "pods.size", errors.New("a replica of several pods needs replicaLabel, the label that they share")
 	}
+	if key, err := w.validateImages(); err != nil {
+		return key, err
+	}
 	if err := checkObject(w.Object); err != nil {
 		return "object", err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/app"
 )
 
 // Dropped says which value the API failed to keep, or returns "". A server
@@ -24,16 +25,11 @@ func (w *Workload) Dropped(state scenario.State, stored *unstructured.Unstructur
 			return dropped(string(setting.path), setting.value, got)
 		}
 	}
-	if state.Storage && paths.Claims.Get(stored.Object) == nil {
-		return dropped(string(paths.Claims), "a claim template", nil)
+	if claims := claimPath(paths); w.stores(state) && claims.Get(stored.Object) == nil {
+		return dropped(string(claims), "a claim template", nil)
 	}
-	if image := w.revision(state.Revision.ID()).image; paths.Image != "" && paths.Image.Get(stored.Object) != image {
-		return dropped(string(paths.Image), image, paths.Image.Get(stored.Object))
-	}
-	for _, path := range paths.Templates {
-		if path.Get(stored.Object) == nil {
-			return dropped(string(path), "a pod template", nil)
-		}
+	if lost := w.droppedOfRevision(w.revision(state.Revision.ID()), stored.Object); lost != "" {
+		return lost
 	}
 	// What the scenario sets takes the place of what the mode does.
 	mode := w.Target.Modes[w.Mode].Set.Unstructured().Object
@@ -44,6 +40,34 @@ func (w *Workload) Dropped(state scenario.State, stored *unstructured.Unstructur
 		}
 	}
 	return missingFrom(stored.Object, mode, "")
+}
+
+// droppedOfRevision finds a loss that would keep pods from being on the revision, or from having its fault.
+func (w *Workload) droppedOfRevision(r revision, stored map[string]any) string {
+	paths := w.Target.Workload.Paths
+	image, tag := w.imageOf(r), ""
+	if paths.ImageTag != "" {
+		image, tag, _ = app.SplitTag(image)
+	}
+	if got := paths.Image.Get(stored); paths.Image != "" && got != image {
+		return dropped(string(paths.Image), image, got)
+	}
+	if got := paths.ImageTag.Get(stored); paths.ImageTag != "" && got != tag {
+		return dropped(string(paths.ImageTag), tag, got)
+	}
+	for _, field := range w.fieldsOf(r) {
+		for _, path := range paths.Templates {
+			if template, _ := path.Get(stored).(map[string]any); template == nil {
+				return dropped(string(path), "a pod template", nil)
+			} else if !field.In(template) {
+				return fmt.Sprintf("The API dropped %s from the pod template at %s.", field, path)
+			}
+		}
+		if len(paths.Templates) == 0 && !field.In(w.fields.Gather(stored)) {
+			return fmt.Sprintf("The API dropped %s from %s.", field, w.fields.Path(field))
+		}
+	}
+	return ""
 }
 
 func missingFrom(stored, wanted map[string]any, prefix string) string {

@@ -91,10 +91,10 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 		}
 		p.Ordinal, _ = strconv.Atoi(match[1])
 	}
-	spared := len(r.Ordinals) > 0 && !slices.Contains(r.Ordinals, p.Ordinal) || r.Fault == scenario.Oversized && p.Scheduled
+	symptom := r.Fault.Symptom()
+	spared := len(r.Ordinals) > 0 && !slices.Contains(r.Ordinals, p.Ordinal) || symptom.Spares(pod)
 	if r.Fault != "" && !spared {
-		p.Fault = r.Fault
-		p.Symptom, p.SymptomEvent = symptom(pod, r.Fault)
+		p.Fault, p.Symptom, p.SymptomEvent = r.Fault, symptom.ShownBy(pod), symptom.Event
 	}
 	return p, nil
 }
@@ -102,39 +102,9 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 // running leaves out a pod whose own template asks to be killed at once.
 func (w *Workload) running(pod *corev1.Pod) bool {
 	grace := pod.Spec.TerminationGracePeriodSeconds
-	waived := grace != nil && *grace == 0 && (w.ownApplication() || w.Target.Workload.Paths.Image != "")
+	waived := grace != nil && *grace == 0 && (w.ownApplication() || len(w.Target.Workload.Paths.Templates) == 0)
 	return !waived && slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
 		func(status corev1.ContainerStatus) bool { return status.State.Running != nil })
-}
-
-// symptom reports whether the pod's status shows the fault, or names the event that would.
-func symptom(pod *corev1.Pod, fault scenario.Fault) (shown bool, event string) {
-	waits := func(reasons ...string) func(corev1.ContainerStatus) bool {
-		return func(status corev1.ContainerStatus) bool {
-			return status.State.Waiting != nil && slices.Contains(reasons, status.State.Waiting.Reason)
-		}
-	}
-	crashed := func(status corev1.ContainerStatus) bool {
-		ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-		return ended != nil && ended.ExitCode == 1
-	}
-	switch fault {
-	case scenario.BadImage:
-		return slices.ContainsFunc(pod.Status.ContainerStatuses, waits("ErrImagePull", "ImagePullBackOff")), ""
-	case scenario.Unschedulable, scenario.Oversized, scenario.UnmatchedSelector, scenario.MissingClaim:
-		return condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable, ""
-	case scenario.MissingSecret, scenario.MissingConfigMap:
-		return slices.ContainsFunc(pod.Status.ContainerStatuses, waits("CreateContainerConfigError")), ""
-	case scenario.Crashloop, scenario.CrashWithoutProbe:
-		return slices.ContainsFunc(pod.Status.ContainerStatuses, crashed), ""
-	case scenario.FailingInit:
-		return slices.ContainsFunc(pod.Status.InitContainerStatuses, crashed), ""
-	case scenario.MissingSecretVolume:
-		return false, "FailedMount"
-	case scenario.FailingReadiness:
-		return false, "Unhealthy"
-	}
-	return false, ""
 }
 
 // describe returns a word for the pod's state, much as kubectl does, and the cluster's explanation of it.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/app"
+	"github.com/rollcall/rollcall/internal/podfields"
 )
 
 // revision is a scenario's template, and the image that it has on this target.
@@ -21,16 +22,22 @@ type revision struct {
 	edits []scenario.Object
 }
 
-// imageOnly reports whether revisions can differ in nothing but their image.
-func (w *Workload) imageOnly() bool {
-	return w.Target.Workload.Paths.Image != "" || w.Target.Modes[w.Mode].InPlace
-}
+// imageOnly reports whether revisions are told apart by their image, because they cannot be given a variable that names them.
+func (w *Workload) imageOnly() bool { return !w.changes(podfields.Env) }
 
 func (w *Workload) soundImages() []string {
 	if own := w.Target.Workload.Images; len(own) > 0 {
 		return own
 	}
 	return w.options.Images
+}
+
+// badImage returns the image for a scenario's nth revision that cannot be pulled.
+func (w *Workload) badImage(n int) string {
+	if own := w.Target.Workload.BadImages; len(own) > 0 {
+		return own[n%len(own)]
+	}
+	return app.BadImage + strings.Repeat("-again", n)
 }
 
 func (w *Workload) assignImages() {
@@ -42,8 +49,8 @@ func (w *Workload) assignImages() {
 			r.image, r.stamp, r.edits = base.image, base.stamp, append(slices.Clone(base.edits), r.Only)
 		case r.SameImage:
 			r.image = otherName(base.image)
-		case r.Fault == scenario.BadImage:
-			r.image = app.BadImage + strings.Repeat("-again", bad)
+		case breaksImage(r.Fault):
+			r.image = w.badImage(bad)
 			bad++
 		default:
 			r.image = w.soundImages()[sound%len(w.soundImages())]

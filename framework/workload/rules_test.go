@@ -72,6 +72,7 @@ func TestWhichRefusalsAreFailures(t *testing.T) {
 		{"unschedulable-resources", 4, true, true},
 		{"scale-up-while-stuck", 4, true, false},
 		{"max-unavailable-two", 0, true, false},
+		{"bad-image-rollback", 0, true, false},
 		{"pull-secret-change", 2, false, false},
 	} {
 		g := NewWithT(t)

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/app"
+	"github.com/rollcall/rollcall/internal/podfields"
 	"github.com/rollcall/rollcall/internal/suggest"
 )
 
@@ -62,22 +64,18 @@ func (w *Workload) lacks(state scenario.State) string {
 	switch {
 	case state.Partition > 0 && !w.Target.Standard(w.Mode).Rolls():
 		return fmt.Sprintf("The mode %s has no partition.", w.Mode)
-	case state.Storage && api.Paths.Claims == "":
+	case state.Storage && claimPath(api.Paths) == "":
 		return "The target's API has no claim templates."
 	case api.Pods.Unnumbered && (len(r.Ordinals) > 0 || state.Partition > 0):
 		return lacksOrdinals
 	case api.Pods.ReplicaLabel != "" && len(r.Ordinals) > 0:
 		return "The scenario limits a fault to some ordinals, and the target's pods are not named by theirs."
-	case w.imageOnly() && r.Fault != "" && r.Fault != scenario.BadImage:
-		return fmt.Sprintf("Only the image can change here, and the fault %s needs more.", r.Fault)
-	case w.imageOnly() && r.Only != nil:
-		return "Only the image can change here, and the scenario changes another field."
-	case state.Sidecar && (api.Paths.Image != "" || w.imageOnly() && w.ownApplication()):
-		return "The scenario adds a container that each revision changes, and here only the application's image can change."
-	case state.StopSeconds > 0 && (api.Paths.Image != "" || w.ownApplication()):
+	case state.Sidecar && (!w.exposes(podfields.Containers) || w.imageOnly() && w.ownApplication()):
+		return "The scenario adds a container that each revision changes, and here only the application's container can change."
+	case state.StopSeconds > 0 && (!w.runsScript() || !w.exposes(podfields.Env)):
 		return "The scenario needs pods that are slow to stop, and only Rollcall's application does that on request."
 	}
-	return ""
+	return w.lacksFields(r)
 }
 
 func (w *Workload) lacksForSteps() string {
@@ -95,10 +93,15 @@ func (w *Workload) lacksForSteps() string {
 func (w *Workload) lacksImages() string {
 	images := map[string]bool{}
 	for _, r := range w.revisions {
-		switch {
+		switch _, _, tagged := app.SplitTag(w.imageOf(r)); {
 		case r.SameImage && r.image == w.revision(r.Base).image:
 			return fmt.Sprintf("The scenario needs a second name for the image %s, and only images of Docker Hub have one.", r.image)
-		case w.imageOnly() && images[r.image]:
+		case w.Target.Workload.Paths.ImageTag != "" && !tagged:
+			return fmt.Sprintf("The target's API takes an image as a repository and a tag, and %s is not of that form.", w.imageOf(r))
+		case !w.imageOnly() || !images[r.image] || r.Only != nil:
+		case breaksImage(r.Fault):
+			return fmt.Sprintf("Revisions differ only by image here, and the scenario needs more bad images than the target's %d.", len(w.Target.Workload.BadImages))
+		default:
 			return fmt.Sprintf("Revisions differ only by image here, and the scenario needs more than the %d sound images on hand.", len(w.soundImages()))
 		}
 		images[r.image] = true
@@ -128,7 +131,11 @@ func (w *Workload) Owes(index int) bool {
 	states := w.Scenario.States()
 	revision, earlier := states[index].Revision, states[:index]
 	applied := slices.ContainsFunc(earlier, func(state scenario.State) bool { return state.Revision.ID() == revision.ID() })
+	exists := slices.ContainsFunc(earlier, func(state scenario.State) bool { return state.Revision.Name != "" })
 	needs := w.Scenario.StepNeeds(index)
+	if !exists && w.stores(states[index]) {
+		needs = append(needs, scenario.FeatureStorage)
+	}
 	switch {
 	case !applied && (revision.Fault != "" || revision.Only != nil):
 		// To keep a faulty template out is sound, and no feature says which single fields may change.
@@ -140,5 +147,5 @@ func (w *Workload) Owes(index int) bool {
 	needs = slices.DeleteFunc(needs, func(feature scenario.Feature) bool {
 		return applied && (feature == scenario.FeatureResourceChanges || feature == scenario.FeaturePodSpecChanges)
 	})
-	return len(needs) == 0 && slices.ContainsFunc(earlier, func(state scenario.State) bool { return state.Revision.Name != "" })
+	return len(needs) == 0 && exists
 }

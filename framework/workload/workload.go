@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -17,6 +16,7 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/app"
+	"github.com/rollcall/rollcall/internal/podfields"
 )
 
 const namespaceVariable = "${NAMESPACE}"
@@ -49,6 +49,8 @@ type Workload struct {
 	// first is the state that the workload is created in, which has the settings that never change.
 	first    scenario.State
 	selector labels.Selector
+	// fields says where an API with no pod template keeps the parts of one.
+	fields podfields.Map
 }
 
 // New returns the workload of a case that will run in namespace.
@@ -57,6 +59,10 @@ func New(t *target.Target, s *scenario.Scenario, mode scenario.Mode, namespace s
 		options.Images = app.Images()
 	}
 	w := &Workload{Target: t, Scenario: s, Mode: mode, Namespace: namespace, options: options, selector: labels.Everything()}
+	paths := t.Workload.Paths
+	if w.fields = podfields.NewMap(paths.Pod, paths.Container); paths.Image != "" {
+		w.fields[podfields.Image] = paths.Image
+	}
 	if selector, err := labels.Parse(t.Workload.Pods.Selector); err == nil {
 		w.selector = selector
 	}
@@ -140,17 +146,8 @@ func (w *Workload) Object(state scenario.State) (*unstructured.Unstructured, err
 			faults = append(faults, path.Set(object.Object, nil))
 		}
 	}
-	addClaim := state.Storage && paths.Claims.Get(object.Object) == nil
-	if addClaim {
-		faults = append(faults, paths.Claims.Set(object.Object, []any{w.claimTemplate()}))
-	}
-	if paths.Image != "" {
-		faults = append(faults, paths.Image.Set(object.Object, revision.image))
-	}
-	for _, path := range paths.Templates {
-		faults = append(faults, w.writeTemplate(object, path, revision, addClaim))
-	}
-	return object, errors.Join(faults...)
+	mountClaim, err := w.addClaim(object.Object, state)
+	return object, errors.Join(append(faults, err, w.writeRevision(object.Object, revision, mountClaim))...)
 }
 
 // Name returns the name of the workload's object.
@@ -198,6 +195,7 @@ func (w *Workload) Plain(object scenario.Object) *unstructured.Unstructured {
 	if placed.GetKind() == "PersistentVolumeClaim" && w.options.StorageClass != "" && class.Get(placed.Object) == nil {
 		_ = class.Set(placed.Object, w.options.StorageClass)
 	}
+	w.supplyKeys(placed)
 	return placed
 }
 
@@ -215,15 +213,4 @@ func (w *Workload) substitute(value any) any {
 		}
 	}
 	return value
-}
-
-func (w *Workload) claimTemplate() map[string]any {
-	spec := map[string]any{
-		"accessModes": []any{string(corev1.ReadWriteOnce)},
-		"resources":   map[string]any{"requests": map[string]any{"storage": "1Gi"}},
-	}
-	if w.options.StorageClass != "" {
-		spec["storageClassName"] = w.options.StorageClass
-	}
-	return map[string]any{"metadata": map[string]any{"name": claimName}, "spec": spec}
 }

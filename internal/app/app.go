@@ -33,6 +33,14 @@ const (
 	Deaf      Behavior = "deaf"       // runs, and never opens Port
 )
 
+// Crashes reports whether the application exits 1, and after how long.
+func (b Behavior) Crashes() (after time.Duration, crashes bool) {
+	if b == CrashLate {
+		return CrashDelay, true
+	}
+	return 0, b == Crash
+}
+
 const (
 	// Port is where a sound application listens.
 	Port = 8080
@@ -88,6 +96,18 @@ func BehaviorOf(pod string, container *corev1.Container) Behavior {
 func StopTime(container *corev1.Container) time.Duration {
 	seconds, _ := strconv.Atoi(Var(container, StopVar))
 	return time.Duration(seconds) * time.Second
+}
+
+// Pullable reports whether a node could pull the image, if it exists.
+func Pullable(image string) bool { return !strings.HasPrefix(image, DeadRegistry+"/") }
+
+// SplitTag returns an image's repository and its tag. tagged is false if it has no tag, or has a digest.
+func SplitTag(image string) (repository, tag string, tagged bool) {
+	colon := strings.LastIndex(image, ":")
+	if colon <= strings.LastIndex(image, "/") || strings.Contains(image, "@") {
+		return image, "", false
+	}
+	return image[:colon], image[colon+1:], true
 }
 
 // FullImageName spells an image the way a container runtime reports it.

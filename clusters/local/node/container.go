@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,11 +50,11 @@ func (s *simulation) runContainer(container *corev1.Container, status *corev1.Co
 		if s.waited(since, backoff(int(status.RestartCount))) {
 			s.start(container, status, exits)
 		}
-	case state.Waiting != nil && state.Waiting.Reason == "ErrImagePull" && !pullable(container):
+	case state.Waiting != nil && state.Waiting.Reason == "ErrImagePull" && !app.Pullable(container.Image):
 		if s.waited(since, backoff(1)) {
 			s.enter(status, waiting("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q", container.Image)))
 		}
-	case state.Waiting != nil && state.Waiting.Reason == "ImagePullBackOff" && !pullable(container):
+	case state.Waiting != nil && state.Waiting.Reason == "ImagePullBackOff" && !app.Pullable(container.Image):
 		if s.waited(since, backoff(s.memory.pulls)) {
 			s.start(container, status, exits)
 		}
@@ -64,15 +63,11 @@ func (s *simulation) runContainer(container *corev1.Container, status *corev1.Co
 	}
 }
 
-func pullable(container *corev1.Container) bool {
-	return !strings.HasPrefix(container.Image, app.DeadRegistry+"/")
-}
-
 func (s *simulation) start(container *corev1.Container, status *corev1.ContainerStatus, exits bool) {
 	if status.ContainerID == "" {
 		status.Image = container.Image
 	}
-	if !pullable(container) {
+	if !app.Pullable(container.Image) {
 		s.memory.pulls++
 		s.enter(status, waiting("ErrImagePull", fmt.Sprintf("failed to pull image %q: connection refused", container.Image)))
 		return
@@ -93,8 +88,9 @@ func (s *simulation) start(container *corev1.Container, status *corev1.Container
 
 func (s *simulation) whileRunning(container *corev1.Container, status *corev1.ContainerStatus, behavior app.Behavior, exits bool) {
 	since := s.memory.entered[status.Name]
+	after, crashes := behavior.Crashes()
 	switch {
-	case behavior == app.Crash && s.waited(since, stepTime), behavior == app.CrashLate && s.waited(since, app.CrashDelay):
+	case crashes && s.waited(since, max(after, stepTime)):
 		s.enter(status, s.terminated("Error", 1))
 	case behavior == "" && exits:
 		if s.waited(since, stepTime) {
@@ -104,7 +100,7 @@ func (s *simulation) whileRunning(container *corev1.Container, status *corev1.Co
 	case container.ReadinessProbe == nil, status.Ready, !s.waited(since, stepTime):
 	case behavior == "":
 		status.Ready = true
-	case behavior == app.Deaf:
+	case !crashes:
 		s.warning = warning{"Unhealthy", "Readiness probe failed: connection refused"}
 	}
 }

@@ -1,0 +1,56 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+)
+
+const (
+	claimName = "data"
+	// optionalStorageSince is the edition from which the catalogue judges a target that has no storage on a scenario that can do without.
+	optionalStorageSince = 2
+)
+
+func claimPath(paths target.Paths) target.Path { return cmp.Or(paths.Claims, paths.Claim) }
+
+func hasStorage(t *target.Target, mode scenario.Mode) bool {
+	declared := t.Features == nil || slices.Contains(t.Features, scenario.FeatureStorage)
+	return claimPath(t.Workload.Paths) != "" && declared && !slices.Contains(t.Modes[mode].Lacks, scenario.FeatureStorage)
+}
+
+// stores reports whether the scenario gives each pod a claim on this target.
+func (w *Workload) stores(state scenario.State) bool {
+	return state.Storage || state.OptionalStorage && hasStorage(w.Target, w.Mode)
+}
+
+// Provisional reports whether the target's edition does not yet ask it to pass the scenario in this mode.
+func Provisional(t *target.Target, s *scenario.Scenario, mode scenario.Mode) bool {
+	optional := s.Workload.OptionalStorage != nil && *s.Workload.OptionalStorage
+	return s.Since > t.Edition() || s.Builtin && optional && !hasStorage(t, mode) && optionalStorageSince > t.Edition()
+}
+
+// addClaim gives the sample a claim template, if it needs one and has none. mount says that it is left to Rollcall to mount the claim.
+func (w *Workload) addClaim(object map[string]any, state scenario.State) (mount bool, err error) {
+	paths := w.Target.Workload.Paths
+	if !w.stores(state) || claimPath(paths).Get(object) != nil {
+		return false, nil
+	}
+	spec := map[string]any{
+		"accessModes": []any{string(corev1.ReadWriteOnce)},
+		"resources":   map[string]any{"requests": map[string]any{"storage": "1Gi"}},
+	}
+	if w.options.StorageClass != "" {
+		spec["storageClassName"] = w.options.StorageClass
+	}
+	template := map[string]any{"metadata": map[string]any{"name": claimName}, "spec": spec}
+	if paths.Claim != "" {
+		// An API that takes just one claim knows what it is for.
+		return false, paths.Claim.Set(object, template)
+	}
+	return true, paths.Claims.Set(object, []any{template})
+}
