@@ -22,7 +22,7 @@ func (f Fatal) Error() string { return f.Cause.Error() }
 // Await calls ready until it returns nil. When limit runs out, the error has the last reason.
 func Await(ctx context.Context, limit time.Duration, what string, ready func(context.Context) error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
 		err := ready(ctx)
 		if fatal, is := errors.AsType[Fatal](err); is {
 			return false, fatal.Cause

@@ -8,6 +8,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/spf13/pflag"
 
+	"github.com/rollcall/rollcall/framework/engine"
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/runflags"
 	"github.com/rollcall/rollcall/suites"
@@ -23,7 +24,12 @@ func init() {
 }
 
 func TestRollcall(t *testing.T) {
-	run, err := flags.Run(console.New(os.Stdout).WithoutCases())
+	cases, err := flags.Cases()
+	if err != nil {
+		t.Fatal(err)
+	}
+	flags.Options.Progress = console.New(os.Stdout).WithoutCases()
+	run, err := engine.New(cases, flags.Options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,21 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"path/filepath"
-	"time"
 
-	"github.com/onsi/ginkgo/v2"
-	"github.com/onsi/ginkgo/v2/formatter"
 	"github.com/spf13/cobra"
 
-	"github.com/rollcall/rollcall/framework/engine"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/interrupt"
 	"github.com/rollcall/rollcall/internal/outdir"
 	"github.com/rollcall/rollcall/internal/runflags"
-	"github.com/rollcall/rollcall/suites"
 )
 
 const gapsFlag = "write-known-gaps"
@@ -46,7 +40,7 @@ func runCommand() *cobra.Command {
 				return err
 			}
 			defer run.Release()
-			whole, err := runSpecs(ctx, run)
+			whole, err := run.Wait(ctx)
 			out.Summary(whole)
 			if err == nil {
 				out.Say("Report: " + filepath.Join(flags.Options.Out, report.HTMLFile))
@@ -64,22 +58,6 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&gapsFile, gapsFlag, "", "record this run's failures as known gaps in a target `file`, the one under test or a new one")
 	completeNames(cmd)
 	return cmd
-}
-
-// noTest stands where Ginkgo expects a testing.T. The report decides the exit code.
-type noTest struct{}
-
-func (noTest) Fail() {}
-
-// runSpecs runs the same Ginkgo specs as `go test`, with the console in place of Ginkgo's reporter.
-func runSpecs(ctx context.Context, run *engine.Run) (*report.Report, error) {
-	formatter.ColorableStdOut, formatter.ColorableStdErr = io.Discard, io.Discard
-	suites.DescribeRun(ctx, run)
-	config, _ := ginkgo.GinkgoConfiguration()
-	// Every wait has its own bound, so the suite as a whole needs none.
-	config.Timeout = 1000 * time.Hour
-	ginkgo.RunSpecs(noTest{}, "Rollcall", config)
-	return run.Finish()
 }
 
 // conclude turns a report, and any failure of the work that followed it, into the exit code. A later interrupt does not change it.

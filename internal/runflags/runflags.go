@@ -12,25 +12,32 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rollcall/rollcall/clusters"
-	"github.com/rollcall/rollcall/framework/engine"
 	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/internal/batch"
 )
 
 // Flags holds the values of the flags.
 type Flags struct {
 	Selection plan.Selection
-	Options   engine.Options
+	Options   batch.Options
 }
 
 // Bind defines the flags in set.
 func (f *Flags) Bind(set *pflag.FlagSet) {
-	s, o := &f.Selection, &f.Options
+	s := &f.Selection
 	set.Var((*list)(&s.Targets), "target", "a built-in target or a target `file`; repeat it for more (default: the default targets)")
 	set.Var((*list)(&s.Scenarios), "scenario", "a scenario's name, a `glob`, a file or a folder; repeat it for more (default: all)")
 	set.Var((*list)(&s.Suites), "suite", "only this `suite`: recovery, safety or queueing")
 	set.Var((*list)(&s.Modes), "mode", "only this `mode`, such as ordered, parallel or recreate")
 	set.Var(&s.Shard, "shard", "run only part I of N even parts")
+	set.IntVar(&f.Options.Repeat, "repeat", 1, "run every case `N` times, and fail if a verdict varies")
+	f.BindCluster(set)
+}
 
+// BindCluster defines the flags that say where and how cases run, and none that picks them.
+func (f *Flags) BindCluster(set *pflag.FlagSet) {
+	o := &f.Options
+	o.Repeat = 1
 	set.StringVar(&o.Cluster, "cluster", clusters.Auto, "the `provider`: auto, kind, local or existing")
 	set.StringVar(&o.Access.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` of an existing cluster")
 	set.StringVar(&o.Access.Context, "context", "", "the `name` of an existing cluster's context")
@@ -40,10 +47,9 @@ func (f *Flags) Bind(set *pflag.FlagSet) {
 	set.Var((*list)(&o.WorkloadImages), "workload-image", "a busybox `image` for the test pods; repeat it for more")
 	set.StringVar(&o.StorageClass, "storage-class", "", "the storage `class` of claims (default: the cluster's default)")
 
-	set.Var((*span)(&o.Deadline), "deadline", fmt.Sprintf("the controller's time for each expectation (default: the target's own, or else %s)", engine.DefaultDeadline))
+	set.Var((*span)(&o.Deadline), "deadline", fmt.Sprintf("the controller's time for each expectation (default: the target's own, or else %s)", batch.DefaultDeadline))
 	set.DurationVar(&o.Patience, "patience", 0, "the cluster's time for each expectation (default: 2m on local, 5m elsewhere)")
 	set.IntVar(&o.Parallel, "parallel", 0, "run at most `N` cases at once (default: what the machine can carry)")
-	set.IntVar(&o.Repeat, "repeat", 1, "run every case `N` times, and fail if a verdict varies")
 	set.BoolVar(&o.Strict, "strict", false, "fail on known gaps, and on what is provisional, too")
 	set.BoolVar(&o.Keep, "keep", false, "leave the clusters up, and say how to get in")
 	f.BindLocal(set)
@@ -59,18 +65,24 @@ func (f *Flags) BindLocal(set *pflag.FlagSet) {
 	set.StringVar(&o.Out, "out", "_artifacts", "the `folder` for the report and the artifacts")
 }
 
-// Run checks the flags and returns the run that they ask for.
-func (f *Flags) Run(progress engine.Progress) (*engine.Run, error) {
-	// To the engine a zero means the default, which is not what someone who typed one meant.
+// Cases checks the flags and returns the cases that they select.
+func (f *Flags) Cases() ([]plan.Case, error) {
+	// To a batch a zero means the default, which is not what someone who typed one meant.
 	if f.Options.Repeat == 0 || f.Options.Out == "" {
 		return nil, errors.New("--repeat cannot be 0, nor --out empty")
 	}
-	cases, err := f.Selection.Cases()
+	f.Options.Shard = f.Selection.Shard.String()
+	return f.Selection.Cases()
+}
+
+// Run checks the flags and returns the run that they ask for.
+func (f *Flags) Run(progress batch.Progress) (*batch.Run, error) {
+	cases, err := f.Cases()
 	if err != nil {
 		return nil, err
 	}
-	f.Options.Shard, f.Options.Progress = f.Selection.Shard.String(), progress
-	return engine.New(cases, f.Options)
+	f.Options.Progress = progress
+	return batch.New(cases, f.Options)
 }
 
 // list is a flag that may be repeated, or hold several values with commas between them.

@@ -13,7 +13,7 @@ import (
 
 const provisioner = "rollcall/volumes"
 
-// provisionVolumes makes a volume for each claim until ctx is done. The real volume controller binds them.
+// provisionVolumes makes a volume for each claim, and deletes it with the claim, until ctx is done. The real volume controller binds them.
 func provisionVolumes(ctx context.Context, client corev1client.CoreV1Interface) {
 	// A failure is tried again at the next resync.
 	const resync = 5 * time.Second
@@ -24,17 +24,24 @@ func provisionVolumes(ctx context.Context, client corev1client.CoreV1Interface) 
 		}
 		_, _ = client.PersistentVolumes().Create(ctx, volumeFor(claim), metav1.CreateOptions{})
 	}
+	reclaim := func(object any) {
+		if claim, is := object.(*corev1.PersistentVolumeClaim); is {
+			_ = client.PersistentVolumes().Delete(ctx, volumeName(claim), metav1.DeleteOptions{})
+		}
+	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), "persistentvolumeclaims", "", fields.Everything()),
 		ObjectType:    &corev1.PersistentVolumeClaim{},
 		ResyncPeriod:  resync,
-		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: provision, UpdateFunc: func(_, object any) { provision(object) }},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: provision, UpdateFunc: func(_, object any) { provision(object) }, DeleteFunc: reclaim},
 	})
 	informer.RunWithContext(ctx)
 }
 
+func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }
+
 func volumeFor(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
-	name := "pvc-" + string(claim.UID)
+	name := volumeName(claim)
 	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeSpec{

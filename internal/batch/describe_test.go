@@ -1,4 +1,4 @@
-package engine
+package batch
 
 import (
 	"strings"
@@ -12,6 +12,7 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/lab"
 )
 
 func TestTheReportSaysWhatATargetWasHeldTo(t *testing.T) {
@@ -35,6 +36,6 @@ func TestTheReportSaysWhatATargetWasHeldTo(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(whole.DeadlineSeconds).To(Equal(want.seconds))
 		g.Expect(strings.Join(whole.Targets[0].Terms(), " ")).To(Equal(want.terms))
-		g.Expect(run.result(cases[0], judge.Outcome{Verdict: judge.Pass}).Rerun).To(ContainSubstring(want.rerun))
+		g.Expect(run.venue.result(cases[0], lab.Record{Outcome: judge.Outcome{Verdict: judge.Pass}}).Rerun).To(ContainSubstring(want.rerun))
 	}
 }

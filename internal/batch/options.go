@@ -1,4 +1,4 @@
-package engine
+package batch
 
 import (
 	"cmp"
@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/google/go-containerregistry/pkg/name"
-	"golang.org/x/mod/semver"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
@@ -40,6 +40,8 @@ type Options struct {
 	Access  existing.Access
 	// RESTConfig is called when the run starts, so it can return what a BeforeSuite has set up.
 	RESTConfig func() *rest.Config
+	// Source is a provider of the caller's own, in place of Cluster.
+	Source *clusters.Source
 	// Install lets the target's manifests be applied to an existing cluster, and removed afterwards.
 	Install bool
 
@@ -79,7 +81,7 @@ func (silent) Say(string)                       {}
 func (silent) Finished(report.Result, int, int) {}
 
 // complete fills in defaults, and returns the first fault that shows without a cluster.
-func (o *Options) complete(cases []plan.Case) error {
+func (o *Options) complete(targets []*target.Target) error {
 	o.Cluster, o.Repeat = cmp.Or(o.Cluster, clusters.Auto), cmp.Or(o.Repeat, 1)
 	if o.Progress == nil {
 		o.Progress = silent{}
@@ -93,8 +95,9 @@ func (o *Options) complete(cases []plan.Case) error {
 	if err := cmp.Or(o.checkValues(), o.checkProvider(), checkFolder(o.Out)); err != nil {
 		return err
 	}
-	for _, t := range targetsOf(cases) {
-		if err := install.Check(t.Controller, clusters.TraitsOf(o.Cluster)); err != nil {
+	traits := cmp.Or(o.Source, &clusters.Source{Traits: clusters.TraitsOf(o.Cluster)}).Traits
+	for _, t := range targets {
+		if err := install.Check(t.Controller, traits); err != nil {
 			return fmt.Errorf("target %s: %w", t.Source(), err)
 		}
 	}
@@ -113,7 +116,7 @@ func (o *Options) checkValues() error {
 		return fmt.Errorf("--repeat can be at most %d", mostRounds)
 	case o.StorageClass != "" && len(validation.IsDNS1123Subdomain(o.StorageClass)) > 0:
 		return fmt.Errorf("--storage-class %q is not the name of a storage class: that has only lower-case letters, digits, dashes and dots", o.StorageClass)
-	case o.KubernetesVersion != "" && (semver.Canonical(o.KubernetesVersion) != o.KubernetesVersion || semver.Major(o.KubernetesVersion) != "v1"):
+	case o.KubernetesVersion != "" && !isRelease(o.KubernetesVersion):
 		return fmt.Errorf("--kubernetes-version %s is not an exact release such as 1.37.2", o.KubernetesVersion[1:])
 	case o.KubernetesVersion != "" && o.KubernetesBinDir != "":
 		return errors.New("--kubernetes-version and --kubernetes-bin-dir each choose Kubernetes; give one")
@@ -134,11 +137,19 @@ func (o *Options) checkValues() error {
 	return nil
 }
 
+func isRelease(version string) bool {
+	parsed, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
+	return err == nil && parsed.Major() == 1 && parsed.Metadata() == ""
+}
+
 func (o *Options) namesCluster() bool { return o.Access != existing.Access{} || o.RESTConfig != nil }
 
 // checkProvider refuses an option that the provider would ignore.
 func (o *Options) checkProvider() error {
 	provider := o.Cluster
+	if o.Source != nil {
+		return o.checkSource()
+	}
 	for _, need := range []struct {
 		given          bool
 		flag, provider string
@@ -167,6 +178,16 @@ func (o *Options) checkProvider() error {
 	}
 	_, err := o.Access.Config()
 	return err
+}
+
+func (o *Options) checkSource() error {
+	switch {
+	case o.Source.Name == "" || o.Source.New == nil:
+		return errors.New("a clusters.Source needs a Name and a New")
+	case o.Cluster != clusters.Auto || o.namesCluster() || o.KubernetesVersion+o.KubernetesBinDir+o.NodeImage != "":
+		return fmt.Errorf("the source %s makes the clusters, so the options cannot choose a cluster, a Kubernetes or a node image too", o.Source.Name)
+	}
+	return nil
 }
 
 func checkFolder(dir string) error {

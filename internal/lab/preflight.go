@@ -1,14 +1,16 @@
-package engine
+package lab
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 
 	"github.com/rollcall/rollcall/clusters/existing"
 	"github.com/rollcall/rollcall/framework/plan"
@@ -24,8 +26,17 @@ import (
 type preflight struct {
 	cluster  *existing.Cluster
 	workload workload.Options
-	// classes holds the answer for each storage class that has been checked.
-	classes map[string]error
+	// classes holds a function for each storage class, which checks it once.
+	classes sync.Map
+}
+
+// newPreflight checks that the cluster fits, before anything is made on it.
+func newPreflight(ctx context.Context, access *rest.Config, config Config) (*preflight, error) {
+	p := &preflight{cluster: existing.New(access), workload: config.Workload}
+	if err := p.cluster.ConnectTo(access, ""); err != nil {
+		return nil, err
+	}
+	return p, p.checkCluster(ctx, Gates(config.Target, config.Gates))
 }
 
 func (p *preflight) checkRights(ctx context.Context, wanted ...rights.Right) error {
@@ -84,7 +95,7 @@ func (p *preflight) probe(ctx context.Context, d *drive.Driver, t *target.Target
 	case err == nil:
 		return nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return drive.Unsupported("the cluster has no pod of %s, and nothing did its work within %s. Install the controller, or give --install", describeController(t.Controller), shortTry)
+		return drive.Unsupported("the cluster has no pod of rollcall-%s, and nothing did its work within %s. Install the controller, or give --install", t.Controller.Builtin, shortTry)
 	default:
 		return fmt.Errorf("%s Rollcall did not start the controller: see that the cluster's own is running, or give --install", drive.Sentence(err))
 	}
@@ -130,11 +141,9 @@ func (p *preflight) checkClaims(ctx context.Context, claims []any) error {
 		if named && class == "" {
 			continue // it asks for a volume that has no class
 		}
-		if _, checked := p.classes[class]; !checked {
-			p.classes[class] = p.cluster.CheckStorageClass(ctx, class)
-		}
-		if p.classes[class] != nil {
-			return p.classes[class]
+		check, _ := p.classes.LoadOrStore(class, sync.OnceValue(func() error { return p.cluster.CheckStorageClass(ctx, class) }))
+		if err := check.(func() error)(); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package engine
+package batch
 
 import (
 	"cmp"
@@ -15,6 +15,9 @@ func (o *Options) rerun(c plan.Case, provider string) string {
 	words := []string{"rollcall", "run", "--target", c.Target.Source(), "--scenario", c.Scenario.Source(), "--mode", string(c.Mode), "--cluster", provider}
 	if o.Rerun != nil {
 		words = o.Rerun(c)
+	} else if o.Source != nil || len(c.Scenario.Steps) == 0 {
+		// No flag names a provider of the caller's own, or steps that are written in Go.
+		return ""
 	}
 	add := func(flag, value string) {
 		if value != "" {

@@ -1,0 +1,73 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+)
+
+// Close ends the lab, even if ctx has ended. No case may be under way.
+func (l *Lab) Close(ctx context.Context) error {
+	return errors.Join(l.vacate(ctx), within(ctx, 3*time.Minute, l.stopController), within(ctx, 3*time.Minute, l.cluster.Destroy))
+}
+
+// Kept is a cluster that has been left up.
+type Kept struct {
+	// Kubeconfig is the way in. It is empty for a borrowed cluster, where only the failed cases are kept.
+	Kubeconfig string
+	// Name is set if the cluster outlives this process, and End if it does not.
+	Name string
+	End  func()
+}
+
+// Keep is Close for someone who wants to look around afterwards. A cluster that outlives this process gets its kubeconfig in dir.
+func (l *Lab) Keep(ctx context.Context, dir string) (Kept, error) {
+	if l.config.Source.Traits.Borrowed {
+		return Kept{}, l.Close(ctx)
+	}
+	vacateErr := l.vacate(ctx)
+	lasting, lasts := l.cluster.(clusters.Lasting)
+	if !lasts {
+		return Kept{Kubeconfig: l.cluster.GetKubeconfig(), End: func() { _ = l.Close(ctx) }}, vacateErr
+	}
+	kubeconfig, pathErr := filepath.Abs(filepath.Join(dir, lasting.ClusterName()+".kubeconfig"))
+	kept := Kept{Kubeconfig: kubeconfig, Name: lasting.ClusterName()}
+	// A controller on the host cannot outlive us.
+	return kept, errors.Join(vacateErr, pathErr, within(ctx, 3*time.Minute, l.stopController),
+		clusters.WriteKubeconfig(l.cluster.KubernetesRestConfig(), kubeconfig), lasting.Release())
+}
+
+// ExportLogs copies the cluster's logs into dir. A cluster that is broken enough has only some of them, and those are the ones wanted.
+func (l *Lab) ExportLogs(ctx context.Context, dir string) {
+	if !l.config.Source.Traits.Borrowed {
+		_ = within(ctx, time.Minute, func(ctx context.Context) error { return l.cluster.ExportLogs(ctx, dir) })
+	}
+}
+
+// vacate takes the webhooks and the cases off the cluster.
+func (l *Lab) vacate(ctx context.Context) (err error) {
+	if l.installation != nil {
+		err = within(ctx, time.Minute, l.installation.Withdraw)
+	}
+	if l.driver != nil {
+		err = errors.Join(err, within(ctx, 3*time.Minute, l.driver.Close))
+	}
+	return err
+}
+
+func (l *Lab) stopController(ctx context.Context) error {
+	if l.installation == nil {
+		return nil
+	}
+	return l.installation.Stop(ctx)
+}
+
+// within gives a stage of the teardown a time of its own, so that a namespace which will not go cannot leave a controller on a user's cluster.
+func within(ctx context.Context, limit time.Duration, stage func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	defer cancel()
+	return stage(ctx)
+}

@@ -1,0 +1,219 @@
+// Package lab keeps one cluster warm, with one target installed, and runs cases on it until it is closed.
+// It knows nothing of which cases there are, of their order, or of reports.
+package lab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"reflect"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/lab/drive"
+	"github.com/rollcall/rollcall/internal/lab/install"
+	"github.com/rollcall/rollcall/internal/process"
+	"github.com/rollcall/rollcall/internal/scratch"
+)
+
+// Config says what a lab is made of.
+type Config struct {
+	Source clusters.Source
+	// Target gives the feature gates and the controller. The lab also takes the cases of any target that Shares it.
+	Target *target.Target
+	// Gates are added to the target's.
+	Gates map[string]bool
+	// Install lets the target's manifests be applied to a borrowed cluster.
+	Install bool
+	// Folder names the lab's namespaces, and holds the controller's files.
+	Folder *scratch.Folder
+	Cache  programs.Cache
+
+	// Deadline is the controller's time for each expectation, and Patience the cluster's. A Deadline of 0 is each target's own.
+	Deadline, Patience time.Duration
+	Workload           workload.Options
+	// KeepFailed spares what a failed case made.
+	KeepFailed bool
+	// Brief says that the lab will take few cases. A throwaway cluster then saves the cost of clearing them away.
+	Brief bool
+}
+
+// Gates returns the feature gates of a target's cluster.
+func Gates(t *target.Target, added map[string]bool) map[string]bool {
+	gates := map[string]bool{}
+	maps.Copy(gates, t.FeatureGates)
+	maps.Copy(gates, added)
+	return gates
+}
+
+// Shares reports whether two targets can use one lab, because they have the same gates and controller.
+func Shares(a, b *target.Target, added map[string]bool) bool {
+	return maps.Equal(Gates(a, added), Gates(b, added)) && reflect.DeepEqual(a.Controller, b.Controller)
+}
+
+// Lab is one running cluster with one target installed. Once it is open, any goroutine may give it a case.
+type Lab struct {
+	config  Config
+	cluster clusters.Provider
+	// adopted says that the cluster was running before the lab started.
+	adopted      bool
+	installation *install.Installation
+	driver       *drive.Driver
+	version      string
+	// preflight is nil on a cluster of our own.
+	preflight *preflight
+
+	admitting sync.Mutex
+	// admitted holds why each target that has been tried cannot run here, or nil.
+	admitted map[*target.Target]error
+}
+
+// Open returns a lab that is ready for cases. The caller must Close it.
+func Open(ctx context.Context, config Config) (*Lab, error) {
+	l, err := Prepare(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.Start(ctx); err != nil {
+		return nil, errors.Join(err, l.Close(ctx))
+	}
+	return l, nil
+}
+
+// Prepare is the first half of Open: it builds or downloads the programs, and starts nothing.
+func Prepare(ctx context.Context, config Config) (*Lab, error) {
+	l := &Lab{config: config, cluster: config.Source.New(Gates(config.Target, config.Gates)), admitted: map[*target.Target]error{}}
+	controller := config.Target.Controller
+	if controller != nil && config.Source.Traits.Borrowed && !config.Install {
+		// Nothing may be installed. A command still runs, since it stays on this host.
+		if controller = new(*controller); len(controller.Command) == 0 {
+			controller = nil
+		} else {
+			controller.Manifests = nil
+		}
+	}
+	if err := install.CheckTraits(controller, config.Source.Traits); err != nil {
+		return nil, err
+	}
+	// The control plane comes first, since every lab needs it.
+	err := l.cluster.Prepare(ctx)
+	if err == nil && controller != nil {
+		l.installation, err = install.Prepare(ctx, controller, config.Source.Traits, config.Cache)
+	}
+	return l, err
+}
+
+// Adopt has a prepared lab start on a cluster that its source has created already.
+func (l *Lab) Adopt(running clusters.Provider) { l.cluster, l.adopted = running, true }
+
+// Start is the second half of Open. The caller must Close the lab, even after a failure.
+func (l *Lab) Start(ctx context.Context) (err error) {
+	if err := l.create(ctx); err != nil {
+		return err
+	}
+	if l.version, err = clusters.Version(ctx, l.cluster.KubernetesRestConfig()); err != nil {
+		return err
+	}
+	if l.config.Source.Traits.Borrowed {
+		if l.preflight, err = newPreflight(ctx, l.cluster.KubernetesRestConfig(), l.config); err != nil {
+			return err
+		}
+	}
+	if l.installation != nil {
+		dir, err := os.MkdirTemp(l.config.Folder.Path, "controller")
+		if err != nil {
+			return err
+		}
+		l.installation.RunID = l.config.Folder.ID
+		if err := l.installation.Start(ctx, l.cluster, dir); err != nil {
+			return err
+		}
+	}
+	l.driver, err = drive.Start(ctx, l.driverConfig())
+	return err
+}
+
+var unknownGate = regexp.MustCompile(`unrecognized feature gate: (\w+)|cannot set feature gate (\w+)[^\n]*`)
+
+// RefusedGate reports whether a cluster failed to start because its Kubernetes would not take a feature gate.
+func RefusedGate(err error) bool { return unknownGate.MatchString(err.Error()) }
+
+func (l *Lab) create(ctx context.Context) error {
+	if l.adopted {
+		return nil
+	}
+	_, err := l.cluster.Create(ctx)
+	if err != nil && RefusedGate(err) {
+		match := unknownGate.FindStringSubmatch(err.Error())
+		if _, added := l.config.Gates[match[1]+match[2]]; !added {
+			return drive.Unsupported("the target's feature gates do not fit this version of Kubernetes: %s", match[0])
+		}
+	}
+	return err
+}
+
+func (l *Lab) driverConfig() drive.Config {
+	c := l.config
+	config := drive.Config{
+		REST: l.cluster.KubernetesRestConfig(), RunID: c.Folder.ID, Deadline: c.Deadline, Patience: c.Patience, Workload: c.Workload,
+		Health: l.health, OwnsNodes: !c.Source.Traits.Borrowed, Cleanup: c.cleanup(), KeepFailed: c.KeepFailed,
+	}
+	if program := l.program(); program != nil {
+		config.Restart = program.Restart
+	}
+	if manager := l.cluster.ControllerManager(); manager != nil {
+		config.Refresh = func(ctx context.Context) error {
+			if err := manager.Restart(ctx); err != nil || l.program() == manager {
+				return err
+			}
+			return l.program().Restart(ctx)
+		}
+	}
+	return config
+}
+
+func (c Config) cleanup() drive.Cleanup {
+	switch {
+	case c.Source.Traits.Borrowed:
+		return drive.RemoveNamespaces
+	case !c.Brief:
+		return drive.ClearAway
+	case c.Source.Traits.RunsPods:
+		return drive.RemoveWorkloads
+	}
+	return drive.RemoveNothing
+}
+
+// Version returns the cluster's version of Kubernetes, or "" if it never answered.
+func (l *Lab) Version() string { return l.version }
+
+// Cluster returns the cluster.
+func (l *Lab) Cluster() clusters.Provider { return l.cluster }
+
+// program returns the controller under test, or nil if it is not ours.
+func (l *Lab) program() clusters.Program {
+	if l.installation != nil && l.installation.Program != nil {
+		return l.installation.Program
+	}
+	return l.cluster.ControllerManager()
+}
+
+func (l *Lab) health(ctx context.Context) error {
+	clusterErr, program := l.cluster.Health(ctx), l.program()
+	if program == nil {
+		return clusterErr
+	}
+	// The stock controllers are part of the cluster, so their death shows in both.
+	err := program.Health(ctx)
+	if _, died := errors.AsType[process.Died](err); died && (clusterErr == nil || clusterErr.Error() == err.Error()) {
+		return drive.Crashed(err)
+	}
+	return cmp.Or(clusterErr, err)
+}
