@@ -1,8 +1,106 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   settings:
+    # Imports point down the layers of docs/architecture.md. Tests may import anything.
+    depguard:
+      rules:
+        data:
+          list-mode: lax
+          files:
+            - ${config-path}/framework/{scenario,timeline}/**
+            - &helpers ${config-path}/internal/{app,atomicfile,fieldpath,jsonfile,names,plural,podfields,predicate,suggest,yamlfile}/**
+            - "!$test"
+          allow: [github.com/rollcall/rollcall/framework/scenario]
+          deny:
+            - {pkg: github.com/rollcall/rollcall/framework, desc: data knows nothing of what reads it}
+            - {pkg: github.com/rollcall/rollcall/fixtures, desc: data knows nothing of what is built in}
+        pure:
+          list-mode: lax
+          files:
+            - ${config-path}/framework/{scenario,timeline,target,workload,plan,judge,report,matchers}/**
+            - ${config-path}/internal/{grade,model}/**
+            - *helpers
+            - "!$test"
+          allow:
+            - github.com/rollcall/rollcall/internal/app
+            - github.com/rollcall/rollcall/internal/atomicfile
+            - github.com/rollcall/rollcall/internal/fieldpath
+            - github.com/rollcall/rollcall/internal/grade
+            - github.com/rollcall/rollcall/internal/jsonfile
+            - github.com/rollcall/rollcall/internal/model
+            - github.com/rollcall/rollcall/internal/names
+            - github.com/rollcall/rollcall/internal/plural
+            - github.com/rollcall/rollcall/internal/podfields
+            - github.com/rollcall/rollcall/internal/predicate
+            - github.com/rollcall/rollcall/internal/suggest
+            - github.com/rollcall/rollcall/internal/yamlfile
+            - k8s.io/client-go/util/jsonpath
+          deny:
+            - {pkg: github.com/rollcall/rollcall/internal, desc: a pure package imports only the helpers that are listed as pure}
+            - {pkg: github.com/rollcall/rollcall/clusters, desc: &no-client a pure package talks to no cluster}
+            - {pkg: github.com/rollcall/rollcall/enforcer, desc: *no-client}
+            - {pkg: k8s.io/client-go, desc: *no-client}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: *no-client}
+            - {pkg: sigs.k8s.io/e2e-framework, desc: *no-client}
+        clusters:
+          list-mode: lax
+          files:
+            - ${config-path}/clusters/**
+            - ${config-path}/internal/{child,pki,process,rights,scratch,web}/**
+            - "!${config-path}/clusters/install/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/rollcall/rollcall/framework, desc: a provider knows nothing of scenarios or targets}
+        enforcer:
+          list-mode: lax
+          files: ["${config-path}/enforcer/**", "!$test"]
+          deny:
+            - {pkg: github.com/rollcall/rollcall, desc: the enforcer shares no code with what judges it}
+
+        # Each rule below names a layer, and exempts those above it. So a new package starts at the bottom.
+        below-lab:
+          list-mode: lax
+          files:
+            - "!${config-path}/internal/lab/**"
+            - &batch "!${config-path}/internal/{batch,evidence}/**"
+            - &facades "!${config-path}/{framework/engine,framework/rollout,framework/driver,framework/evidence,clusters/install}/**"
+            - &commands "!${config-path}/internal/{explore,check,diagnose,runflags}/**"
+            - &top "!${config-path}/{suites,internal/cli,cmd,examples,scripts,test}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/rollcall/rollcall/internal/lab, desc: &above it is in a higher layer}
+            - {pkg: github.com/rollcall/rollcall/enforcer, desc: it is a controller under test and the lab installs it}
+        below-batch:
+          list-mode: lax
+          files: [*batch, *facades, *commands, *top, "!$test"]
+          deny:
+            - {pkg: github.com/rollcall/rollcall/internal/batch, desc: *above}
+            - {pkg: github.com/rollcall/rollcall/internal/evidence, desc: *above}
+        below-facades:
+          list-mode: lax
+          files: [*facades, *commands, *top, "!$test"]
+          deny:
+            - {pkg: github.com/rollcall/rollcall/framework/engine, desc: &facade it is a facade over a higher layer}
+            - {pkg: github.com/rollcall/rollcall/framework/rollout, desc: *facade}
+            - {pkg: github.com/rollcall/rollcall/framework/driver, desc: *facade}
+            - {pkg: github.com/rollcall/rollcall/framework/evidence, desc: *facade}
+            - {pkg: github.com/rollcall/rollcall/clusters/install, desc: *facade}
+        below-commands:
+          list-mode: lax
+          files: [*commands, *top, "!$test"]
+          deny:
+            - {pkg: github.com/rollcall/rollcall/internal/explore, desc: *above}
+            - {pkg: github.com/rollcall/rollcall/internal/check, desc: *above}
+            - {pkg: github.com/rollcall/rollcall/internal/diagnose, desc: *above}
+            - {pkg: github.com/rollcall/rollcall/internal/runflags, desc: *above}
+        below-top:
+          list-mode: lax
+          files: [*top, "!$test"]
+          deny:
+            - {pkg: github.com/rollcall/rollcall/suites, desc: *above}
+            - {pkg: github.com/rollcall/rollcall/internal/cli, desc: *above}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     gocritic:
