@@ -25,7 +25,7 @@ export ROLLCALL_ENFORCER := $(CURDIR)/bin/linux/rollcall-enforcer
 e2e parity: linux-enforcer
 endif
 
-.PHONY: help build e2e test lint report calibrate parity node-image enforcer-image linux-enforcer examples fuzz mutate generate bench dist
+.PHONY: help build e2e quick test lint report calibrate parity node-image enforcer-image linux-enforcer examples fuzz mutate generate bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]*:.*## / { printf "%-17s %s\n", $$1, $$2 }' Makefile
@@ -36,13 +36,21 @@ build: ## Build bin/rollcall
 e2e: build ## Run the suites; takes CLUSTER=, TARGET=, SCENARIO= and ARGS=
 	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall run --cluster $(CLUSTER) $(selection) $(ARGS)
 
-test: ## Run the unit tests, and those against a real control plane
-	go test -timeout 60m -parallel 3 $$(go list ./... | grep -v '/suites$$')
+# TestRollcall is `make e2e` by another route.
+quick: TESTFLAGS := -short
+test: TESTFLAGS := -count 1 -timeout 60m -parallel 3
+quick: ## Run the tests that need no cluster
+test: ## Run those, and the tests against a real control plane
+quick test:
+	go test -skip '^TestRollcall$$' $(TESTFLAGS) ./...
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || echo "SKIPPED: report.html was not tested, because Chromium is not installed"
 
-lint: ## Check formatting, types, lint rules and the workflows
+# A shared cache would give golangci-lint the file names of another checkout, which may be gone.
+lint: export GOLANGCI_LINT_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/golangci-lint/checkouts$(CURDIR)
+lint: ## Check formatting, lint rules, the layers, the released Go API and the workflows
 	@test -z "$$(gofmt -l .)" || { echo "Not formatted:"; gofmt -l .; exit 1; }
 	go vet ./...
+	go run ./scripts/apidiff
 	$(GOLANGCI_LINT) run ./...
 	cd examples/suite && go vet ./... && $(GOLANGCI_LINT) run ./...
 	$(ACTIONLINT)

@@ -137,7 +137,7 @@ func TestTheActionFailsWithTheRun(t *testing.T) {
 		"1": {"actions/setup-go", "actions/cache/restore", "actions/cache/save", "actions/upload-artifact"},
 		"3": {"actions/setup-go", "actions/cache/restore", "actions/upload-artifact"},
 	} {
-		u := newUser(t)
+		u := newQuickUser(t)
 		// This Go is too old to know GOTOOLCHAIN, and what it builds only exits.
 		u.write("go", "#!/bin/sh\nif [ \"$1\" != env ]; then cp failing \"$RUNNER_TEMP/rollcall\"; fi\n")
 		u.write("failing", "#!/bin/sh\nexit "+code+"\n")
@@ -149,7 +149,7 @@ func TestTheActionFailsWithTheRun(t *testing.T) {
 
 func TestABareMakeOnMacOSOnlyListsTheTargets(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newQuickUser(t)
 	u.write("uname", "#!/bin/sh\necho Darwin\n")
 	cmd := exec.CommandContext(t.Context(), "make", "--dry-run", "--no-print-directory", "-C", "..")
 	cmd.Env = append(os.Environ(), "PATH="+u.dir+":"+os.Getenv("PATH"))

@@ -15,12 +15,13 @@ import (
 )
 
 func TestBadInputExitsTwoBeforeAnythingStarts(t *testing.T) {
-	u := newUser(t)
+	u := newQuickUser(t)
 	u.write("typo.yaml", targetFile("name: x\nextends: statefulset\nknownGap: []\n"))
 	u.write("image.yaml", targetFile("name: x\nextends: statefulset\ncontroller: {image: example.com/healer:v1}\n"))
 	u.write("broken.yaml", "kind: [\n")
 	u.write("manifests.yaml", targetFile("name: x\nextends: statefulset\ncontroller: {manifests: [broken.yaml]}\n"))
 	u.write("before.json", `{"apiVersion": "rollcall/v1", "kind": "Report", "results": []}`)
+	u.Expect(buildRollcall()).To(Succeed()) // before any command is timed
 	for args, cause := range map[string]string{
 		"report before.json":                             "would replace the report beside it",
 		"run --target statefulsett":                      `did you mean "statefulset"`,
@@ -58,7 +59,7 @@ func TestBadInputExitsTwoBeforeAnythingStarts(t *testing.T) {
 }
 
 func TestAnExplicitKindNeverFallsBack(t *testing.T) {
-	u := newUser(t)
+	u := newQuickUser(t)
 	cmd := u.command("run", "--cluster", "kind", "--target", "statefulset", "--scenario", "rolling-update")
 	cmd.Env = append(cmd.Env, "PATH=")
 	output, err := cmd.CombinedOutput()
@@ -78,7 +79,7 @@ func TestAutoPassesOverAnEngineThatCannotStartAContainer(t *testing.T) {
 }
 
 func TestListPrintsJSON(t *testing.T) {
-	u := newUser(t)
+	u := newQuickUser(t)
 	var scenarios []struct{ Name, Rule string }
 	u.Expect(json.Unmarshal([]byte(u.rollcall(0, "list", "scenarios", "-o", "json")), &scenarios)).To(Succeed())
 	u.Expect(scenarios).To(ContainElement(HaveField("Name", "bad-image-rollback")))

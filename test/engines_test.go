@@ -42,7 +42,7 @@ func TestAGateThatKindsKubeletLacksIsUnsupported(t *testing.T) {
 	t.Parallel()
 	const older = `*--entrypoint=kubelet*StatefulSetRecreateStrategy*) echo 'E1226 09:57:11.007897 1 run.go:72] "command failed"' \
 		'err="failed to set feature gates from initial flags-based config: unrecognized feature gate: StatefulSetRecreateStrategy"' >&2; exit 1 ;;`
-	u := newUser(t)
+	u := newQuickUser(t)
 	u.withDocker(older, 3, "run", "--target", "statefulset-recreate", "--scenario", "rolling-update")
 	u.Expect(u.report().Results).To(HaveEach(And(
 		HaveField("Cluster", "kind"), HaveField("Verdict", judge.Unsupported), HaveField("Reason", ContainSubstring("unrecognized feature gate")))))

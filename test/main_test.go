@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -27,26 +30,47 @@ func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
 	ctrllog.SetLogger(logr.Discard())
 	var err error
-	if bin, err = os.MkdirTemp("", "rollcall.test"); err == nil {
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, "../cmd/...", "./flawed", "../examples/operator")
-		build.Stderr = os.Stderr
-		err = build.Run()
+	if bin, err = os.MkdirTemp("", "rollcall.test"); err != nil {
+		log.Fatal(err)
 	}
-	if err == nil {
-		err = local.New(local.Options{Cache: programs.Cache{Progress: func(message string) { fmt.Println(message) }}}).Prepare(context.Background())
+	defer os.RemoveAll(bin)
+	m.Run()
+}
+
+// Each of these happens once, when the first test needs it.
+var (
+	buildRollcall   = sync.OnceValue(func() error { return buildPrograms("../cmd/rollcall") })
+	prepareClusters = sync.OnceValue(func() error {
+		cache := programs.Cache{Progress: func(message string) { fmt.Println(message) }}
+		return errors.Join(buildRollcall(), buildPrograms("../cmd/...", "./flawed", "../examples/operator"),
+			local.New(local.Options{Cache: cache}).Prepare(context.Background()))
+	})
+)
+
+func buildPrograms(packages ...string) error {
+	// Go's test cache cannot see what the compiler reads, but it does watch the folders that a test lists.
+	for _, sources := range []string{"clusters", "cmd", "enforcer", "examples", "fixtures", "framework", "internal", "schemas", "suites", "test"} {
+		if err := filepath.WalkDir(filepath.Join("..", sources), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+			return err
+		}
 	}
-	code := 1
-	if err != nil {
-		fmt.Println("Preparing the tests:", err)
-	} else {
-		code = m.Run()
+	build := exec.Command("go", append([]string{"build", "-ldflags=-s -w", "-o", bin}, packages...)...)
+	build.Stderr = os.Stderr
+	return build.Run()
+}
+
+// needsCluster skips the test under -short, and otherwise has Kubernetes and every program in bin ready.
+func needsCluster(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("SKIPPED: this needs a cluster. `make test` runs it.")
 	}
-	_ = os.RemoveAll(bin)
-	os.Exit(code)
+	NewWithT(t).Expect(prepareClusters()).To(Succeed())
 }
 
 func startCluster(t *testing.T) *local.Cluster {
 	t.Helper()
+	needsCluster(t)
 	cluster := local.New(local.Options{})
 	t.Cleanup(func() { _ = cluster.Destroy(context.Background()) })
 	if _, err := cluster.Create(t.Context()); err != nil {
@@ -62,7 +86,15 @@ type user struct {
 	dir, tmp string
 }
 
+// newUser returns a user who may start clusters.
 func newUser(t *testing.T) *user {
+	t.Helper()
+	needsCluster(t)
+	return newQuickUser(t)
+}
+
+// newQuickUser returns a user who starts no cluster, so that the test is part of `make quick`.
+func newQuickUser(t *testing.T) *user {
 	return &user{WithT: NewWithT(t), t: t, dir: t.TempDir(), tmp: t.TempDir()}
 }
 
@@ -81,6 +113,7 @@ func (u *user) read(pattern string) string {
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
+	u.Expect(buildRollcall()).To(Succeed())
 	cmd := exec.CommandContext(u.t.Context(), filepath.Join(bin, "rollcall"), args...)
 	cmd.Dir, cmd.Env = u.dir, append(os.Environ(), "TMPDIR="+u.tmp, "ROLLCALL_OFFLINE=1")
 	return cmd

@@ -32,9 +32,9 @@ func scenarioFile(steps string) string {
 // The seconds are the processor's, so that a busy machine does not fail the test.
 func (u *user) refuses(cause string, args ...string) {
 	u.t.Helper()
+	plain := u.command(args...)
 	ctx, cancel := context.WithTimeout(u.t.Context(), 30*time.Second)
 	defer cancel()
-	plain := u.command(args...)
 	capped := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d 488281 && exec "$@"`, "sh"}, plain.Args...)...)
 	capped.Dir, capped.Env = plain.Dir, plain.Env
 	began := time.Now()
@@ -48,7 +48,7 @@ func (u *user) refuses(cause string, args ...string) {
 }
 
 func TestAbsurdFlagsAreRefused(t *testing.T) {
-	u := newUser(t)
+	u := newQuickUser(t)
 	u.refuses("not the name of a storage class", "run", "--storage-class", "not a name")
 	u.refuses("N at most", "run", "--shard", "2/9223372036854775807")
 	u.refuses("N at most", "run", "--shard", "2/99999999999999999999")
@@ -59,7 +59,7 @@ func TestAbsurdFlagsAreRefused(t *testing.T) {
 }
 
 func TestOversizedFilesAreRefused(t *testing.T) {
-	u := newUser(t)
+	u := newQuickUser(t)
 	ordinals := func(count int) string {
 		return scenarioFile("- apply: {revision: v1, fault: crashloop, ordinals: [" + strings.Repeat("0,", count) + "]}\n- expect: fault-visible\n")
 	}
@@ -85,7 +85,7 @@ func TestOversizedFilesAreRefused(t *testing.T) {
 }
 
 func TestAnOutputFolderThatWouldLoseResultsIsRefused(t *testing.T) {
-	u := newUser(t)
+	u := newQuickUser(t)
 	in := func(name string) string { return filepath.Join(u.dir, name) }
 	u.Expect(errors.Join(
 		os.Symlink("nowhere", in("dangling")), os.MkdirAll(in("page/report.html"), 0o755), os.Mkdir(in("flat"), 0o755), os.Mkdir(in("busy"), 0o755))).To(Succeed())
@@ -114,7 +114,7 @@ func TestAnOutputFolderThatWouldLoseResultsIsRefused(t *testing.T) {
 }
 
 func TestEscapeCodesInAScenarioReachNoFileThatPeoplePrint(t *testing.T) {
-	u := newUser(t)
+	u := newQuickUser(t)
 	u.write("s.yaml", strings.Replace(scenarioFile(`- create: {apiVersion: v1, kind: "Map\e[2J", metadata: {name: "a\e[2J"}}
 - apply: {revision: v1}
 - expect: converged
@@ -134,7 +134,7 @@ func TestEscapeCodesInAScenarioReachNoFileThatPeoplePrint(t *testing.T) {
 
 func TestACommandThatIsStillReadingObeysASignal(t *testing.T) {
 	for _, args := range []string{"validate", "run --target", "prepare --scenario", "check -f", "report", "judge"} {
-		u := newUser(t)
+		u := newQuickUser(t)
 		pipe := filepath.Join(u.dir, "pipe.yaml")
 		u.Expect(syscall.Mkfifo(pipe, 0o600)).To(Succeed())
 		cmd := u.command(append(strings.Fields(args), pipe)...)
