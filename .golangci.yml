@@ -10,7 +10,7 @@ linters:
           list-mode: lax
           files:
             - ${config-path}/framework/{scenario,timeline}/**
-            - &helpers ${config-path}/internal/{app,atomicfile,fieldpath,jsonfile,names,plural,podfields,predicate,suggest,yamlfile}/**
+            - &helpers ${config-path}/internal/{app,atomicfile,fieldpath,jsonfile,names,plural,podfields,predicate,stage,suggest,yamlfile}/**
             - "!$test"
           allow: [github.com/rollcall/rollcall/framework/scenario]
           deny:
@@ -34,6 +34,7 @@ linters:
             - github.com/rollcall/rollcall/internal/plural
             - github.com/rollcall/rollcall/internal/podfields
             - github.com/rollcall/rollcall/internal/predicate
+            - github.com/rollcall/rollcall/internal/stage
             - github.com/rollcall/rollcall/internal/suggest
             - github.com/rollcall/rollcall/internal/yamlfile
             - k8s.io/client-go/util/jsonpath
