@@ -103,7 +103,8 @@ fuzz: ## Fuzz each loader for FUZZTIME (30s)
 mutate: ## Fail unless the judge's tests kill 90% of a sample of mutants; ARGS='-count 0' tries them all
 	go run ./scripts/mutate $(ARGS)
 
-generate: ## Rewrite the schemas and the docs' list of scenarios
+generate: ## Rewrite the generated Go source, the schemas and the docs' list of scenarios
+	go run ./scripts/generate -go
 	go run ./scripts/generate
 
 bench: build ## Measure the speed goals; ARGS= names some of them

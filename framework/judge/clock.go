@@ -34,9 +34,11 @@ type wait struct {
 	expect  scenario.Expectation
 	removes []string
 	pod     *scenario.PodExpectation
-	last    bool
-	state   Progress
-	began   timeline.Time
+	// until is the step whose own condition is waited for, in place of expect.
+	until *scenario.Step
+	last  bool
+	state Progress
+	began timeline.Time
 	// reached is when the expectation began to hold, and held for how long it has.
 	reached, held, hold   timeline.Time
 	controller, deadline  timeline.Time
@@ -75,7 +77,7 @@ func (j *Judge) Progress() Progress {
 func (j *Judge) beginWait(step *timeline.Step) {
 	s := j.intent.latest()
 	w := &wait{
-		expect: step.Expect, removes: step.Removes, pod: step.Pod, last: step.Last, began: j.world.now, hold: hold, best: j.view.distance(),
+		expect: step.Expect, removes: step.Removes, pod: step.Pod, until: step.Until, last: step.Last, began: j.world.now, hold: hold, best: j.view.distance(),
 		deadline: j.rules.Deadline + j.intent.backoff,
 		patience: j.rules.Patience + timeline.Time(s.Replicas*(s.MinReadySeconds+1))*timeline.Second,
 	}
@@ -86,7 +88,8 @@ func (j *Judge) beginWait(step *timeline.Step) {
 		w.hold = step.Wait
 	case step.Last:
 		w.hold, w.watchful = finalHold, true
-	case step.Expect == scenario.FaultVisible, step.Expect == scenario.Gone, step.Expect == scenario.OnePod, step.Expect == scenario.BudgetUsed:
+	case step.Expect == scenario.FaultVisible, step.Expect == scenario.Gone, step.Expect == scenario.OnePod, step.Expect == scenario.BudgetUsed,
+		step.Until != nil:
 		w.hold = 0
 	}
 	j.wait, j.waits = w, append(j.waits, w)
@@ -99,7 +102,7 @@ func (j *Judge) beginRemedy(remedy *timeline.Remedy) {
 	}
 	j.remedy = remedy
 	j.remedied = &wait{
-		expect: j.wait.expect, removes: j.wait.removes, began: j.world.now, best: j.view.distance(),
+		expect: j.wait.expect, removes: j.wait.removes, until: j.wait.until, began: j.world.now, best: j.view.distance(),
 		deadline: min(remedyDeadline, j.rules.Deadline), patience: j.wait.patience,
 	}
 	j.wait = j.remedied
@@ -158,8 +161,8 @@ func (j *Judge) charge(w *wait, span timeline.Time) (_ timeline.Time, overdue st
 		w.held = 0
 	}
 	switch {
-	// The next step is timed by one pod's state, so it cannot wait for a stall to end.
-	case holds && (!j.world.stalled() || w.expect == scenario.OnePod && w.hold == 0):
+	// The next step is timed by a passing state, so it cannot wait for a stall to end.
+	case holds && (!j.world.stalled() || (w.expect == scenario.OnePod || w.until != nil) && w.hold == 0):
 		return j.chargeHold(w, span), ""
 	case owed != "":
 		span = min(span, w.patience-w.environment)

@@ -114,7 +114,7 @@ func (j *Judge) remedyResult() string {
 		act = "Removing the finalizer by hand"
 	}
 	switch {
-	case w.state == Met && w.expect == scenario.Converged:
+	case w.state == Met && w.expect == scenario.Converged && w.until == nil:
 		return fmt.Sprintf("%s finished the rollout in %s.", act, w.reached-w.began)
 	case w.state == Met:
 		return fmt.Sprintf("%s got it past this step in %s.", act, w.reached-w.began)

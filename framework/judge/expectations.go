@@ -10,6 +10,9 @@ import (
 
 // holds reports whether the expectation is true at this moment.
 func (v *view) holds(w *wait, environmentsMove string) bool {
+	if w.until != nil {
+		return v.meets(w.until)
+	}
 	s := v.intent.latest()
 	switch w.expect {
 	case scenario.Converged:
@@ -101,6 +104,9 @@ func (v *view) obstacleTo(w *wait) (*pod, string) {
 	s := v.intent.latest()
 	if w.expect == scenario.Settled || v.holds(w, "") {
 		return nil, "The controller has not come to rest"
+	}
+	if w.until != nil {
+		return v.obstacleToCondition(w.until)
 	}
 	switch w.expect {
 	case scenario.QuotaBalanced:

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollcall/rollcall/internal/app"
+	"github.com/rollcall/rollcall/internal/model"
 )
 
 // Fault is something wrong with a revision's pod template.
@@ -33,6 +34,8 @@ type faultDefinition struct {
 	// inject holds the ways to put the fault into a pod. A target gets the first whose fields its API has.
 	inject  []app.Injection
 	symptom app.Symptom
+	// effect is what the model takes it to do. The zero value is a pod that is scheduled and never Ready.
+	effect model.Effect
 	// missing is the object whose creation cures the fault.
 	missing ObjectName
 	// perPod says that the fault is the application's own behaviour, and fillsNode that it uses up a scarce resource.
@@ -59,11 +62,13 @@ var faults = []faultDefinition{{
 	name:    Unschedulable,
 	inject:  []app.Injection{func(p *app.Pod) { p.Request(corev1.ResourceMemory, "1Pi") }},
 	symptom: app.FitsNoNode(),
+	effect:  model.Pends,
 	feature: FeatureResourceChanges,
 }, {
 	name:      Oversized,
 	inject:    []app.Injection{func(p *app.Pod) { p.Request(p.ScarceResource, "1") }},
 	symptom:   app.FitsNoNode().Unless(func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }),
+	effect:    model.Starves,
 	feature:   FeatureResourceChanges,
 	fillsNode: true,
 }, {
@@ -73,6 +78,7 @@ var faults = []faultDefinition{{
 		func(p *app.Pod) { p.RequireNodeLabel(noSuchNode) },
 	},
 	symptom: app.FitsNoNode(),
+	effect:  model.Pends,
 	feature: FeaturePodSpecChanges,
 }, {
 	name: MissingSecret,
@@ -114,6 +120,7 @@ var faults = []faultDefinition{{
 		func(p *app.Pod) { p.AddVolume(app.Claim(scratchClaim)) },
 	},
 	symptom: app.FitsNoNode(),
+	effect:  model.Pends,
 	missing: ObjectName{Kind: "PersistentVolumeClaim", Name: scratchClaim},
 }, {
 	name: Crashloop,
@@ -125,6 +132,7 @@ var faults = []faultDefinition{{
 	name:    CrashWithoutProbe,
 	inject:  []app.Injection{func(p *app.Pod) { p.Misbehave(app.CrashLate) }},
 	symptom: app.Exits(1),
+	effect:  model.Flickers,
 	perPod:  true,
 }, {
 	name:    FailingReadiness,

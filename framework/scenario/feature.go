@@ -41,11 +41,9 @@ func (s *Scenario) Needs() []Feature {
 
 // StepNeeds returns the features that the step with this index calls on.
 func (s *Scenario) StepNeeds(index int) (needs []Feature) {
-	if s.Steps[index].Expect == BudgetUsed {
-		return []Feature{FeatureFullBudget}
-	}
-	if s.Steps[index].Apply == nil {
-		return nil
+	step := s.Steps[index].action().traits()
+	if needs = step.features; !step.Applies {
+		return needs
 	}
 	states := s.States()
 	before, after := DefaultState(), states[index]

@@ -95,10 +95,6 @@ func (r Revision) ID() string {
 	return id
 }
 
-func (a *Apply) revision() Revision {
-	return Revision{Name: a.Revision, Fault: a.Fault, Ordinals: a.Ordinals, Only: a.Only, SameImage: a.SameImage}
-}
-
 // State is the workload that a scenario asks for, with defaults filled in.
 type State struct {
 	Revision        Revision
@@ -156,23 +152,10 @@ func (s State) with(change Settings) State {
 func (s *Scenario) States() []State {
 	states := make([]State, len(s.Steps))
 	state := DefaultState().with(s.Workload)
-	// A revision that comes back is the same template as the first time.
 	known := map[string]Revision{}
 	for i, step := range s.Steps {
-		if step.Apply != nil {
-			state = state.with(step.Apply.Settings)
-			if next := step.Apply.revision(); next.Name != "" {
-				if next.Only != nil || next.SameImage {
-					next.Base = state.Revision.ID()
-				}
-				if _, seen := known[next.ID()]; !seen {
-					known[next.ID()] = next
-				}
-				state.Revision = known[next.ID()]
-			}
-		}
-		if step.DeleteWorkload {
-			state.Replicas = 0
+		if c, changes := step.action().(changer); changes {
+			state = c.change(state, known)
 		}
 		states[i] = state
 	}
@@ -196,6 +179,11 @@ func (s *Scenario) Injects(fault Fault) bool {
 	return slices.ContainsFunc(s.Revisions(), func(r Revision) bool { return r.Fault == fault })
 }
 
+// FillsNode reports whether some revision has a fault that needs a node with too little of a resource.
+func (s *Scenario) FillsNode() bool {
+	return slices.ContainsFunc(s.Revisions(), func(r Revision) bool { return r.Fault.FillsNode() })
+}
+
 // HasStep reports whether some step matches.
 func (s *Scenario) HasStep(match func(Step) bool) bool {
 	return slices.ContainsFunc(s.Steps, match)
@@ -203,7 +191,7 @@ func (s *Scenario) HasStep(match func(Step) bool) bool {
 
 // Restarts reports whether the scenario restarts the controller, which every case on the cluster would feel.
 func (s *Scenario) Restarts() bool {
-	return s.HasStep(func(step Step) bool { return step.RestartController })
+	return s.HasStep(func(step Step) bool { return step.action().traits().Restart })
 }
 
 // Shrinks reports whether some step scales the workload down, or deletes it.
@@ -215,6 +203,11 @@ func (s *Scenario) Shrinks() bool {
 // NeedsQueue reports whether the scenario makes sense only for a queued workload.
 func (s *Scenario) NeedsQueue() bool {
 	return s.Suite == Queueing || slices.Contains(s.Invariants, Quota) || slices.Contains(s.Invariants, QuotaHeld) || s.HasStep(func(step Step) bool {
-		return step.SetQuota != nil || step.Expect == Gated || step.Expect == QuotaBalanced
+		return step.action().traits().Queue
 	})
+}
+
+// NeedsOrdinals reports whether some step makes sense only for pods that have ordinals.
+func (s *Scenario) NeedsOrdinals() bool {
+	return s.HasStep(func(step Step) bool { return step.action().traits().Ordinals })
 }

@@ -1,6 +1,9 @@
 package timeline
 
-import "github.com/rollcall/rollcall/framework/scenario"
+import (
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/stage"
+)
 
 // Entry is one thing that happened. At most one field besides At is set; an
 // entry with none says only that time has passed.
@@ -36,6 +39,8 @@ type Step struct {
 	// Pod is what the expectation scenario.OnePod asks for, and Wait how long scenario.Elapsed does.
 	Pod  *scenario.PodExpectation `json:"pod,omitempty"`
 	Wait Time                     `json:"wait,omitempty"`
+	// Until is the step itself, if it has a condition of its own. The case then waits for that, and Expect only names the failure.
+	Until *scenario.Step `json:"until,omitempty"`
 	// Last marks the scenario's final step.
 	Last bool `json:"last,omitempty"`
 	// Removes holds the UIDs of the pods and claims that the step itself takes away.
@@ -138,6 +143,11 @@ func (p *Pod) Live() bool { return !p.Gone && !p.Deleting && !p.Terminal }
 // Serving reports whether the pod is Ready and nothing has been done to end that.
 func (p *Pod) Serving() bool {
 	return p.Live() && p.Ready && !p.OldImage && len(p.ReadinessGates) == 0
+}
+
+// Staged returns the pod as a scenario's step sees it, when latest is the revision that the scenario wants.
+func (p *Pod) Staged(latest string) stage.Pod {
+	return stage.Pod{Name: p.Name, UID: p.UID, Live: p.Live(), Updated: p.Revision == latest, Scheduled: p.Scheduled, Ready: p.Serving(), Claims: p.Claims}
 }
 
 // Claim is one state of a PersistentVolumeClaim.

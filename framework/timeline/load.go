@@ -87,6 +87,8 @@ func (e Entry) check(previous Time) error {
 		return errors.New("it records more than one thing")
 	case e.Step != nil && e.Step.Spec != nil && e.Step.Spec.Replicas > mostReplicas:
 		return errors.New("replicas is out of range")
+	case e.Step != nil && e.Step.Until != nil && e.Step.Until.Condition() == nil:
+		return errors.New("until is no step that this Rollcall can wait for")
 	}
 	return nil
 }

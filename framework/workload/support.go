@@ -80,7 +80,7 @@ func (w *Workload) lacks(state scenario.State) string {
 
 func (w *Workload) lacksForSteps() string {
 	s := w.Scenario
-	byOrdinal := s.HasStep(func(step scenario.Step) bool { return step.ExpectPod != nil }) || w.expects(scenario.ClaimsRemoved)
+	byOrdinal := s.NeedsOrdinals()
 	if w.Target.Workload.Pods.Unnumbered && (byOrdinal || slices.ContainsFunc(s.Invariants, scenario.Invariant.NeedsOrdinals)) {
 		return lacksOrdinals
 	}

@@ -21,12 +21,6 @@ import (
 
 const namespaceVariable = "${NAMESPACE}"
 
-// The strategic merge patches with which a scenario keeps a deleted pod from going, and lets it go. Other finalizers stay.
-const (
-	HoldPatch    = `{"metadata":{"finalizers":["rollcall.test/hold"]}}`
-	ReleasePatch = `{"metadata":{"$deleteFromPrimitiveList/finalizers":["rollcall.test/hold"]}}`
-)
-
 // Options are what depends on the cluster.
 type Options struct {
 	// Images replace the stock busybox images.

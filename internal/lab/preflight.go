@@ -107,21 +107,19 @@ func (p *preflight) checkCase(ctx context.Context, c plan.Case) error {
 	var wanted []rights.Right
 	var claims []any
 	for i, state := range c.Scenario.States() {
-		switch step := c.Scenario.Steps[i]; {
-		case step.Apply != nil:
+		needs := c.Scenario.Staged(i).Needs()
+		for _, right := range needs.Rights {
+			wanted = append(wanted, rights.Right{Verb: right.Verb, Resource: right.Resource})
+		}
+		if needs.Applies {
 			// A workload that cannot be rendered is the case's to report.
 			if object, err := w.Object(state); err == nil && c.Target.Workload.Paths.Claims != "" {
 				templates, _ := c.Target.Workload.Paths.Claims.Get(object.Object).([]any)
 				claims = append(claims, templates...)
 			}
-		case step.EvictPod != nil:
-			wanted = append(wanted, rights.Right{Verb: "create", Resource: "pods/eviction"})
-		case step.EndPod != nil:
-			wanted = append(wanted, rights.Right{Verb: "patch", Resource: "pods/status"})
-		case step.DeleteClaim != nil:
-			wanted = append(wanted, rights.Right{Verb: "delete", Resource: "persistentvolumeclaims"})
-		case step.Create != nil:
-			object := w.Plain(step.Create)
+		}
+		if needs.Creates != nil {
+			object := w.Plain(needs.Creates)
 			kind := object.GroupVersionKind()
 			if resource, _ := p.cluster.Resource(kind); resource != "" {
 				wanted = append(wanted, rights.Right{Verb: "create", Group: kind.Group, Resource: resource})

@@ -1,8 +1,11 @@
 // Command generate writes the JSON Schemas from the Go types, and the docs' list of scenarios from their files.
+// With -go it writes the generated Go source instead, which the rest is made from.
 package main
 
 import (
 	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"reflect"
@@ -23,7 +26,13 @@ import (
 )
 
 func main() {
-	files, err := generate()
+	goSource := flag.Bool("go", false, "write the generated Go source")
+	flag.Parse()
+	write := generate
+	if *goSource {
+		write = generateGo
+	}
+	files, err := write()
 	if err == nil {
 		err = atomicfile.WriteAll(files...)
 	}
@@ -32,17 +41,19 @@ func main() {
 	}
 }
 
+func generateGo() ([]atomicfile.File, error) {
+	invariants, invariantsErr := invariantTable()
+	steps, stepsErr := stepType()
+	return []atomicfile.File{invariants, steps}, errors.Join(invariantsErr, stepsErr)
+}
+
 // generate must run in the root of the checkout.
 func generate() ([]atomicfile.File, error) {
 	catalog, err := plan.Builtin()
 	if err != nil {
 		return nil, err
 	}
-	table, err := invariantTable()
-	if err != nil {
-		return nil, err
-	}
-	files := []atomicfile.File{table, {Path: "docs/scenarios.md", Data: scenarioList(catalog)}}
+	files := []atomicfile.File{{Path: "docs/scenarios.md", Data: scenarioList(catalog)}}
 	reflector := &jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, DoNotReference: true, Mapper: special}
 	if err := reflector.AddGoComments(version.Module, "framework"); err != nil {
 		return nil, err
@@ -87,7 +98,7 @@ func special(t reflect.Type) *jsonschema.Schema {
 		reflect.TypeFor[scenario.Suite]():       enum(scenario.Suites()),
 		reflect.TypeFor[scenario.Basis]():       enum(scenario.Bases()),
 		reflect.TypeFor[scenario.Fault]():       enum(scenario.Faults()),
-		reflect.TypeFor[scenario.Invariant]():   enum(invariantNames()),
+		reflect.TypeFor[scenario.Invariant]():   enum(scenario.Invariants()),
 		reflect.TypeFor[scenario.Expectation](): enum(scenario.Expectations()),
 		reflect.TypeFor[scenario.Feature]():     enum(scenario.Features()),
 		reflect.TypeFor[scenario.PodState]():    enum(scenario.PodStates()),

@@ -15,7 +15,9 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	g := NewWithT(t)
 	files, err := generate()
 	g.Expect(err).NotTo(HaveOccurred())
-	for _, file := range files {
+	source, err := generateGo()
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, file := range append(source, files...) {
 		g.Expect(os.ReadFile(file.Path)).To(Equal(file.Data), "%s is stale; run make generate", file.Path)
 	}
 }

@@ -13,8 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/rollcall/rollcall/framework/scenario"
 )
 
 // prepare makes the case's namespace, and all that must be in it before the first step.
@@ -76,7 +74,7 @@ func (r *run) createPrerequisite(ctx context.Context, object *unstructured.Unstr
 
 // offerScarceResource gives the node what an oversized pod asks too much of, if the scenario has such a pod.
 func (r *run) offerScarceResource(ctx context.Context) error {
-	if r.scarceOn != "" || !r.workload.Scenario.Injects(scenario.Oversized) {
+	if r.scarceOn != "" || !r.workload.Scenario.FillsNode() {
 		return nil
 	}
 	return r.driver.persist(ctx, "giving the node a scarce resource", func(ctx context.Context) error {

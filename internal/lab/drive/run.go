@@ -14,6 +14,7 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/stage"
 )
 
 // run is one case under way.
@@ -27,8 +28,8 @@ type run struct {
 	applied, holder *unstructured.Unstructured
 	// plain holds the objects that the scenario has created.
 	plain map[scenario.ObjectName]*unstructured.Unstructured
-	// held holds the pods under the scenario's finalizer, by ordinal.
-	held map[int][]timeline.Pod
+	// picked holds the pods that a step last chose for each ordinal.
+	picked map[int][]stage.Pod
 	// scarceOn is the node that has the case's scarce resource.
 	scarceOn string
 }
@@ -49,7 +50,7 @@ func (d *Driver) newRun(ctx context.Context, c plan.Case, terms Terms) (_ contex
 	skew := func() time.Duration { return time.Duration(d.skew.Load()) }
 	r := &run{
 		driver: d, workload: w, recorder: newRecorder(w, rules, skew, cancel),
-		namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, held: map[int][]timeline.Pod{},
+		namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, picked: map[int][]stage.Pod{},
 	}
 	r.recorder.timeline.Case = timeline.Case{Target: c.Target.Name, Scenario: c.Scenario.Name, Mode: c.Mode, Provisional: c.Provisional()}
 	leave := d.enrol(r.recorder)
@@ -67,7 +68,7 @@ func (r *run) lacks() error {
 	switch s := r.workload.Scenario; {
 	case s.Restarts() && r.driver.config.Restart == nil:
 		return Unsupported("the scenario restarts the controller, and Rollcall did not start this one")
-	case s.Injects(scenario.Oversized) && !r.driver.config.OwnsNodes:
+	case s.FillsNode() && !r.driver.config.OwnsNodes:
 		return Unsupported("the scenario has to fill a node, and this cluster's nodes are not Rollcall's to change")
 	}
 	return nil
@@ -75,13 +76,18 @@ func (r *run) lacks() error {
 
 // perform takes one step, and waits for what it expects.
 func (r *run) perform(ctx context.Context, index int, last bool) error {
-	s := r.workload.Scenario
-	mark := &timeline.Step{Text: s.Steps[index].String(), Last: last}
 	if err := r.offerScarceResource(ctx); err != nil {
 		return err
 	}
-	if err := r.step(ctx, index, s.States()[index], mark); err != nil || mark.Expect == "" {
+	s := r.workload.Scenario
+	t := &turn{run: r, index: index, step: s.Steps[index], state: s.States()[index], last: last}
+	switch err := s.Staged(index).Act(ctx, t); {
+	case err != nil:
 		return err
+	case t.mark == nil:
+		return fmt.Errorf("the step %q left no mark on the timeline", t.step)
+	case t.mark.Expect == "":
+		return nil
 	}
 	return r.expect(ctx)
 }

@@ -1,0 +1,32 @@
+package judge
+
+import (
+	"fmt"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+// scene is the view, for a step that waits for a condition of its own.
+type scene struct{ view *view }
+
+func (s scene) Sets() int { return 1 }
+
+func (s scene) Replicas(match func(stage.Pod) bool) int {
+	latest := s.view.intent.latest()
+	return s.view.wholeReplicas(latest, func(p *pod) bool { return match(p.Staged(latest.Revision)) })
+}
+
+func (v *view) meets(step *scenario.Step) bool {
+	holds, _ := step.Condition()(scene{v})
+	return holds
+}
+
+func (v *view) obstacleToCondition(step *scenario.Step) (*pod, string) {
+	_, standing := step.Condition()(scene{v})
+	short := fmt.Sprintf("At the step %q, the workload %s", step, standing)
+	if blocker, why := v.obstacle(); blocker != nil {
+		return blocker, short + ", and " + why
+	}
+	return nil, short
+}

@@ -1,0 +1,73 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/rollcall/rollcall/internal/model"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+// Object is a Kubernetes object of any kind.
+type Object map[string]any
+
+// Unstructured returns a deep copy that a client can send.
+func (o Object) Unstructured() *unstructured.Unstructured {
+	return (&unstructured.Unstructured{Object: o}).DeepCopy()
+}
+
+// Name returns the object's kind and name.
+func (o Object) Name() ObjectName {
+	object := unstructured.Unstructured{Object: o}
+	return ObjectName{Kind: object.GetKind(), Name: object.GetName()}
+}
+
+// ObjectName identifies an object in the case's namespace.
+type ObjectName struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+func (n ObjectName) String() string { return n.Kind + " " + n.Name }
+
+func (n ObjectName) staged() *stage.Name { return new(stage.Name(n)) }
+
+func (h *history) admitObject(object Object, mustExist bool) error {
+	name, parsed := object.Name(), object.Unstructured()
+	switch {
+	case parsed.GetAPIVersion() == "" || name.Kind == "" || name.Name == "":
+		return errors.New("the object needs apiVersion, kind and metadata.name")
+	case parsed.GetNamespace() != "":
+		return errors.New("leave out metadata.namespace: the object goes into the case's own namespace")
+	case !mustExist && h.objects[name]:
+		return fmt.Errorf("an earlier step has created %s; use update", name)
+	}
+	h.objects[name] = true
+	return nil
+}
+
+// inert reports whether objects of a kind can neither be nor own the workload and its pods.
+func inert(kind string) bool {
+	return slices.Contains([]string{"Secret", "ConfigMap", "PersistentVolumeClaim", "Service", "ResourceQuota"}, kind)
+}
+
+// write takes the model through the creation or update of an object.
+func (r rehearsal) write(object Object) model.Outlook {
+	name := object.Name()
+	if name.Kind != "ResourceQuota" && inert(name.Kind) {
+		return r.model.Create(name.String())
+	}
+	// A quota on anything but the count of all pods depends on the target's template.
+	spec, _ := object["spec"].(map[string]any)
+	hard, _, _ := unstructured.NestedFieldNoCopy(spec, "hard")
+	limits, _ := hard.(map[string]any)
+	pods, err := resource.ParseQuantity(fmt.Sprint(limits["pods"]))
+	if name.Kind != "ResourceQuota" || len(spec) != 1 || len(limits) != 1 || err != nil {
+		return r.model.Meddle()
+	}
+	return r.model.Limit(name.String(), int(pods.Value()))
+}

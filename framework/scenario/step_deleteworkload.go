@@ -1,0 +1,44 @@
+package scenario
+
+import (
+	"context"
+
+	"github.com/rollcall/rollcall/internal/model"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+var _ = define("deleteWorkload", "deletes the workload and waits until its pods are gone.", func(bool) action { return deleteWorkload{} })
+
+type deleteWorkload struct{}
+
+func (deleteWorkload) describe() string { return "delete the workload" }
+func (deleteWorkload) traits() traits   { return traits{checks: true} }
+
+func (deleteWorkload) change(state State, _ map[string]Revision) State {
+	state.Replicas = 0
+	return state
+}
+
+func (deleteWorkload) admit(h *history, _ State) (string, error) {
+	h.deleted = true
+	return "", nil
+}
+
+func (deleteWorkload) foresee(r rehearsal, state State) model.Outlook {
+	r.model.Apply(r.spec(state))
+	return r.model.Converged()
+}
+
+func (deleteWorkload) act(ctx context.Context, c stage.Cluster, _ position) error {
+	everything := uidsOf(c.Now(), func(ObjectName) bool { return true })
+	if err := c.Record(stage.Mark{DeletesWorkload: true, Removes: everything, Expect: string(Converged)}); err != nil {
+		return err
+	}
+	return c.DeleteWorkload(ctx)
+}
+
+func (deleteWorkload) reproduce(sh stage.Script, at position) {
+	workload := sh.Facts().Workload
+	sh.Command("k", "delete", "--", workload.Kind, workload.Name)
+	Converged.reproduce(sh, at)
+}

@@ -1,0 +1,32 @@
+package scenario
+
+import (
+	"context"
+
+	"github.com/rollcall/rollcall/internal/model"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+var _ = define("restartController", "kills the controller under test and starts it again.", func(bool) action { return restartController{} })
+
+type restartController struct{}
+
+func (restartController) describe() string { return "restart the controller" }
+func (restartController) traits() traits   { return traits{Needs: stage.Needs{Restart: true}} }
+
+func (restartController) admit(*history, State) (string, error) { return "", nil }
+
+// A restart changes nothing that a correct controller may do.
+func (restartController) foresee(rehearsal, State) model.Outlook { return model.Outlook{} }
+
+func (restartController) act(ctx context.Context, c stage.Cluster, _ position) error {
+	if err := c.Record(stage.Mark{}); err != nil {
+		return err
+	}
+	return c.RestartController(ctx)
+}
+
+func (restartController) reproduce(sh stage.Script, _ position) {
+	sh.Line("echo 'Restart the controller, then press Enter.'")
+	sh.Line("read -r _")
+}

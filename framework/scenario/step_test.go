@@ -1,0 +1,211 @@
+package scenario_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/names"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+// played is what one step does: how it describes itself, its calls on the cluster, and its lines of the reproduction.
+type played struct {
+	text          string
+	calls, script []string
+}
+
+// play takes the last of the steps. It also holds that step to what every step owes:
+// one mark before any change, and the right to each request among its needs.
+func play(g *WithT, steps string) played {
+	s, err := read("parallel", steps+"; "+settles)
+	g.Expect(err).NotTo(HaveOccurred())
+	index := len(s.Steps) - 2
+	step, cluster, script := s.Staged(index), &fakeCluster{}, &fakeScript{}
+	g.Expect(step.Act(context.Background(), cluster)).To(Succeed(), steps)
+	g.Expect(cluster.calls[0]).To(HavePrefix("record"), steps)
+	g.Expect(cluster.calls[1:]).NotTo(ContainElement(HavePrefix("record")), steps)
+	g.Expect(step.Needs().Rights).To(ConsistOf(cluster.rights), steps)
+	step.Reproduce(script)
+	return played{s.Steps[index].String(), cluster.calls, script.lines}
+}
+
+func TestWhatEachStepDoes(t *testing.T) {
+	const (
+		stored   = "apply: {revision: v1, storage: true}; "
+		deletion = `delete pods web-1 {"apiVersion":"v1","kind":"DeleteOptions","preconditions":{"uid":"pod1"}}`
+	)
+	for steps, wanted := range map[string]played{
+		"apply: {revision: v1, fault: crashloop, replicas: 2}": {"apply v1+crashloop replicas=2",
+			[]string{`record {"Applies":true}`, "apply the workload"}, []string{"k apply -f workload.yaml"}},
+		threeUp + "deleteWorkload: true": {"delete the workload",
+			[]string{`record {"DeletesWorkload":true,"Expect":"converged","Removes":["claim0","claim1","claim2","pod0","pod1","pod2"]}`, "delete the workload"},
+			[]string{"k delete -- StatefulSet.apps web", "await converged 0 0 TOKEN"}},
+		threeUp + "apply: {revision: v2, partition: 1, minReadySeconds: 2}; " + converges: {"expect converged",
+			[]string{`record {"Expect":"converged"}`}, []string{"await converged 6 4 TOKEN", "sleep 2"}},
+		stalled + "expectPod: {ordinal: 2, state: unready, revision: v2}": {"expect pod 2 unready on v2",
+			[]string{`record {"Expect":"pod","Pod":{"Ordinal":2,"Revision":"v2+bad-image","State":"unready"}}`}, []string{"await pod_is 2 unready TOKEN"}},
+		threeUp + "wait: deadline": {"wait deadline", []string{`record {"Expect":"elapsed","Wait":30000000000}`}, []string{"sleep 30"}},
+		threeUp + "deletePod: 1": {"delete pod 1",
+			[]string{`record {"Expect":"gone","Removes":["pod1"]}`, deletion, "await web-1 to end"}, []string{"pod=web-1", `k delete pod "$pod"`}},
+		threeUp + "evictPod: 1": {"evict pod 1",
+			[]string{`record {"Expect":"gone","Removes":["pod1"]}`, `create pods/eviction web-1 {"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"web-1"},` +
+				`"deleteOptions":{"apiVersion":"v1","kind":"DeleteOptions","preconditions":{"uid":"pod1"}}}`, "await web-1 to end"},
+			[]string{"pod=web-1", `echo "{\"apiVersion\":\"policy/v1\",\"kind\":\"Eviction\",\"metadata\":{\"name\":\"$pod\"}}" |`,
+				`  kubectl create --raw "/api/v1/namespaces/$namespace/pods/$pod/eviction" -f -`}},
+		threeUp + "endPod: 1": {"end pod 1",
+			[]string{`record {"Removes":["pod1"]}`, `patch pods/status web-1 {"metadata":{"uid":"pod1"},"status":{"phase":"Succeeded"}}`, "await web-1 to end"},
+			[]string{"pod=web-1", `k patch pod "$pod" --subresource=status --type=merge --patch '{"status":{"phase":"Succeeded"}}'`}},
+		threeUp + "holdPod: 1": {"hold pod 1",
+			[]string{`record {"Removes":["pod1"]}`, `patch pods web-1 {"metadata":{"finalizers":["rollcall.test/hold"]}}`, deletion, "await web-1 to end"},
+			[]string{"pod=web-1", "held1=$pod", `k patch pod "$pod" --patch '{"metadata":{"finalizers":["rollcall.test/hold"]}}'`, `k delete pod "$pod" --wait=false`}},
+		threeUp + "holdPod: 1; releasePod: 1": {"release pod 1",
+			[]string{`record {"Expect":"gone","Removes":["pod1"]}`, `patch pods web-1 {"metadata":{"$deleteFromPrimitiveList/finalizers":["rollcall.test/hold"]}}`},
+			[]string{`k patch pod "$held1" --patch '{"metadata":{"$deleteFromPrimitiveList/finalizers":["rollcall.test/hold"]}}'`}},
+		stored + "deleteClaim: 1": {"delete the claim of pod 1",
+			[]string{`record {"Removes":["claim1"]}`, `delete persistentvolumeclaims data-web-1 {"apiVersion":"v1","kind":"DeleteOptions","preconditions":{"uid":"claim1"}}`, "await data-web-1 to go"},
+			[]string{"pod=web-1", `k delete "$(k get pvc --output name | grep -e "-$pod\$" | sed -n 1p)"`}},
+		stored + "create: " + secret: {"create Secret app-secret",
+			[]string{`record {"Creates":{"Kind":"Secret","Name":"app-secret"}}`, "create Secret"}, []string{"k apply -f Secret.yaml"}},
+		stored + "update: " + secret: {"update Secret app-secret",
+			[]string{`record {"Creates":{"Kind":"Secret","Name":"app-secret"}}`, "update Secret"},
+			[]string{"k patch --type=merge --patch-file Secret.yaml -- Secret app-secret"}},
+		stored + "delete: {kind: Pod, name: web-2}": {"delete Pod web-2",
+			[]string{`record {"Deletes":{"Kind":"Pod","Name":"web-2"},"Removes":["pod2"]}`, "delete {Pod web-2}"}, []string{"k delete -- Pod web-2"}},
+		stored + "setQuota: 2": {"set the quota of pods to 2", []string{`record {"Quota":2}`, "set the quota to 2"}, []string{"k apply -f quota-2.yaml"}},
+		stored + "restartController: true": {"restart the controller",
+			[]string{"record {}", "restart the controller"}, []string{"echo 'Restart the controller, then press Enter.'", "read -r _"}},
+	} {
+		g := NewWithT(t)
+		g.Expect(play(g, steps)).To(Equal(wanted), steps)
+	}
+}
+
+func TestAStepThatDoesNotDoOneThingIsNeverTaken(t *testing.T) {
+	g := NewWithT(t)
+	s := &scenario.Scenario{Steps: []scenario.Step{{Apply: &scenario.Apply{Revision: "v1"}}, {DeletePod: new(0), Expect: scenario.Converged}, {}}}
+	g.Expect(s.CheckSteps()).To(MatchError("steps.1: a step does exactly one thing, and this one does 2"))
+	g.Expect(s.Steps[1].String()).To(Equal("delete pod 0 and expect converged"))
+	for index := 1; index < len(s.Steps); index++ {
+		cluster := &fakeCluster{}
+		g.Expect(s.Staged(index).Act(t.Context(), cluster)).To(MatchError(HavePrefix("a step does exactly one thing")))
+		g.Expect(cluster.calls).To(BeEmpty())
+	}
+}
+
+func TestStepsInCodeMayEndInAnyStep(t *testing.T) {
+	g := NewWithT(t)
+	s := &scenario.Scenario{Steps: []scenario.Step{{Apply: &scenario.Apply{Revision: "v1"}}, {DeletePod: new(2)}}}
+	g.Expect(s.CheckSteps()).To(Succeed())
+	s.Workload.Replicas = new(2)
+	g.Expect(s.CheckSteps()).To(MatchError(HavePrefix("steps.1.deletePod: no pod has ordinal 2")))
+	s.Workload.Replicas = new(-1)
+	g.Expect(s.CheckSteps()).To(MatchError(HavePrefix("workload.replicas: replicas must be between")))
+}
+
+func TestTheDocsNameEachStepAndFault(t *testing.T) {
+	g := NewWithT(t)
+	page, err := os.ReadFile("../../docs/scenario-files.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, kind := range scenario.StepKinds() {
+		g.Expect(strings.Contains(string(page), "`"+kind.Key+": ")).To(BeTrue(), "docs/scenario-files.md lacks the step %s", kind.Key)
+	}
+	for _, fault := range scenario.Faults() {
+		g.Expect(strings.Contains(string(page), "`"+string(fault)+"`")).To(BeTrue(), "docs/scenario-files.md lacks the fault %s", fault)
+	}
+}
+
+// fakeCluster has three pods with a claim each, and notes the calls that it gets. A request ends the object that it names.
+type fakeCluster struct {
+	calls, ended []string
+	rights       []stage.Right
+}
+
+func (c *fakeCluster) note(format string, args ...any) error {
+	c.calls = append(c.calls, fmt.Sprintf(format, args...))
+	return nil
+}
+
+func (c *fakeCluster) Now() stage.Objects {
+	now := stage.Objects{Claims: map[string]stage.Claim{}}
+	for i := range 3 {
+		pod, claim := fmt.Sprint("web-", i), fmt.Sprint("data-web-", i)
+		now.Pods = append(now.Pods, stage.Pod{Name: pod, UID: fmt.Sprint("pod", i), Live: !slices.Contains(c.ended, pod), Claims: []string{"shared", claim}})
+		now.Claims[claim] = stage.Claim{UID: fmt.Sprint("claim", i), Gone: slices.Contains(c.ended, claim)}
+	}
+	return now
+}
+
+// Await notes only a wait that a request has ended.
+func (c *fakeCluster) Await(_ context.Context, what string, done func(stage.Objects) bool) error {
+	switch {
+	case done(new(fakeCluster).Now()):
+		return nil
+	case done(c.Now()):
+		return c.note("await %s", what)
+	}
+	return errors.New("waited in vain for " + what)
+}
+
+// Record notes the fields that are set.
+func (c *fakeCluster) Record(mark stage.Mark) error {
+	var fields map[string]any
+	data, _ := json.Marshal(mark)
+	err := json.Unmarshal(data, &fields)
+	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil || reflect.ValueOf(value).IsZero() })
+	data, _ = json.Marshal(fields)
+	return errors.Join(err, c.note("record %s", data))
+}
+
+func (c *fakeCluster) Send(_ context.Context, r stage.Request) error {
+	c.ended, c.rights = append(c.ended, r.Name), append(c.rights, r.Right)
+	return c.note("%s %s %s %s", r.Verb, r.Resource, r.Name, r.Body)
+}
+
+func (c *fakeCluster) Pick(_ context.Context, ordinal int) ([]stage.Pod, error) {
+	return c.Picked(ordinal), nil
+}
+func (c *fakeCluster) Picked(ordinal int) []stage.Pod       { return c.Now().Pods[ordinal : ordinal+1] }
+func (c *fakeCluster) Deadline() time.Duration              { return 30 * time.Second }
+func (c *fakeCluster) ApplyWorkload(context.Context) error  { return c.note("apply the workload") }
+func (c *fakeCluster) DeleteWorkload(context.Context) error { return c.note("delete the workload") }
+func (c *fakeCluster) RestartController(context.Context) error {
+	return c.note("restart the controller")
+}
+func (c *fakeCluster) SetQuota(_ context.Context, n int) error {
+	return c.note("set the quota to %d", n)
+}
+func (c *fakeCluster) Delete(_ context.Context, n stage.Name) error { return c.note("delete %v", n) }
+func (c *fakeCluster) Create(_ context.Context, o map[string]any) error {
+	return c.note("create %s", o["kind"])
+}
+func (c *fakeCluster) Update(_ context.Context, o map[string]any) error {
+	return c.note("update %s", o["kind"])
+}
+
+// fakeScript is that of a target whose replicas have two pods each.
+type fakeScript struct{ lines []string }
+
+func (s *fakeScript) Facts() stage.Facts {
+	return stage.Facts{Workload: stage.Name{Kind: "StatefulSet.apps", Name: "web"}, Token: "TOKEN", PodsPerReplica: 2, Quiet: 5 * time.Second, Deadline: 30 * time.Second}
+}
+
+func (s *fakeScript) Line(format string, args ...any) {
+	s.lines = append(s.lines, fmt.Sprintf(format, args...))
+}
+func (s *fakeScript) Command(words ...string)      { s.Line("%s", names.Command(words...)) }
+func (s *fakeScript) Pick(ordinal int)             { s.Line("pod=web-%d", ordinal) }
+func (s *fakeScript) Save(o map[string]any) string { return fmt.Sprint(o["kind"], ".yaml") }
+func (s *fakeScript) SaveWorkload() string         { return "workload.yaml" }
+func (s *fakeScript) SaveQuota(n int) string       { return fmt.Sprintf("quota-%d.yaml", n) }

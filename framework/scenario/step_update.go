@@ -1,0 +1,32 @@
+package scenario
+
+import (
+	"context"
+
+	"github.com/rollcall/rollcall/internal/model"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+var _ = define("update", "merges these fields into a plain object.", func(fields Object) action { return updateObject{fields} })
+
+type updateObject struct{ fields Object }
+
+func (s updateObject) describe() string { return "update " + s.fields.Name().String() }
+func (updateObject) traits() traits     { return traits{early: true} }
+
+func (s updateObject) admit(h *history, _ State) (string, error) {
+	return "", h.admitObject(s.fields, true)
+}
+func (s updateObject) foresee(r rehearsal, _ State) model.Outlook { return r.write(s.fields) }
+
+func (s updateObject) act(ctx context.Context, c stage.Cluster, _ position) error {
+	if err := c.Record(stage.Mark{Creates: s.fields.Name().staged()}); err != nil {
+		return err
+	}
+	return c.Update(ctx, s.fields)
+}
+
+func (s updateObject) reproduce(sh stage.Script, _ position) {
+	name := s.fields.Name()
+	sh.Command("k", "patch", "--type=merge", "--patch-file", sh.Save(s.fields), "--", name.Kind, name.Name)
+}
