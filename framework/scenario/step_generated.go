@@ -24,6 +24,8 @@ type Step struct {
 	Expect Expectation `json:"expect,omitempty"`
 	// ExpectPod waits for a state of one pod, against the deadline.
 	ExpectPod *PodExpectation `json:"expectPod,omitempty"`
+	// ExpectRollout waits for a point in the middle of a rollout, against the deadline.
+	ExpectRollout *RolloutPoint `json:"expectRollout,omitempty"`
 	// HoldPod deletes the pod with this ordinal under a finalizer, so that it stops and does not go.
 	HoldPod *int `json:"holdPod,omitempty"`
 	// ReleasePod removes the finalizer of an earlier HoldPod and waits until the pod is gone.
