@@ -15,9 +15,10 @@ type pace struct {
 	lastMove timeline.Time
 	// reaction is the longest that it has taken, outside stalls, to react to a spec or to a canary.
 	reaction timeline.Time
-	// mustWait says that an update has had to wait out a pod's minReadySeconds, and
+	// mustWait says that an update has had to wait out a pod's minReadySeconds, first at waitBegan, and
 	// couldRush is the longest that one such wait gave the controller, outside stalls, to move on too soon.
 	mustWait  bool
+	waitBegan timeline.Time
 	couldRush timeline.Time
 }
 
@@ -74,13 +75,19 @@ func (j *Judge) timeTemptation(span timeline.Time) {
 	}
 	for _, p := range j.world.pods {
 		if p.Serving() && s.wants(&p.Pod) && p.servingSince >= s.appliedAt {
-			if j.pace.mustWait = true; !j.world.stalled() && !j.view.available(p, s) {
+			if !j.pace.mustWait {
+				j.pace.mustWait, j.pace.waitBegan = true, j.world.now
+			}
+			if !j.world.stalled() && !j.view.available(p, s) {
 				p.tempted += span
 			}
 			j.pace.couldRush = max(j.pace.couldRush, p.tempted)
 		}
 	}
 }
+
+// cutWaitShort takes in a new spec. A scenario that sets one as soon as a pod is Ready never meant the controller to wait for that pod.
+func (p *pace) cutWaitShort(now timeline.Time) { p.mustWait = p.mustWait && now-p.waitBegan >= hold }
 
 // untempted reports whether a controller that ignores minReadySeconds would have looked the same.
 func (v *view) untempted() bool { return v.pace.mustWait && v.pace.couldRush < hold+v.pace.backlog() }

@@ -130,3 +130,15 @@ func TestWhatCountsAsAChanceToIgnoreMinReadySeconds(t *testing.T) {
 		{"nor do outdated ones", updating().change("web-0", unready).stall(false).ready("web-0").wait(5).stall(true), pass},
 	}.check(t)
 }
+
+func TestAWaitThatTheScenarioCutsShortWasNeverDue(t *testing.T) {
+	rolledBackAfter := func(seconds float64) *story {
+		s := parallel(minReadySeconds(4)).to("v2").stall(false).roll(2).wait(seconds / 2).ack().wait(seconds / 2)
+		return s.to("v1").stall(true).replace(2, "v1").expect(scenario.Converged).wait(5)
+	}
+	verdicts{
+		{"the rollback comes as soon as a pod is Ready", rolledBackAfter(0.498), pass},
+		{"a stall took the time that the scenario gave", rolledBackAfter(0.5), invalid("too slow to show")},
+		{"a later wait still counts", rolledBackAfter(0.1).to("v3").stall(false).replace(2, "v3").wait(5).stall(true), invalid("too slow to show")},
+	}.check(t)
+}

@@ -169,6 +169,7 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 		j.intent.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
 	}
 	j.intent.specs = append(j.intent.specs, next)
+	j.pace.cutWaitShort(j.world.now)
 	j.intent.backoff = 0
 }
 
