@@ -68,13 +68,13 @@ func (j *Judge) timeTemptation(span timeline.Time) {
 	}
 	// The budget protects the next pod only if it is available, and that is sure only if it was when the update came.
 	hasNext := j.rules.Checks(scenario.Budget) && j.view.find(func(p *pod) bool {
-		return p.Serving() && !s.wants(&p.Pod) && p.availableAt(s) <= s.appliedAt
+		return p.Serving() && !j.view.wants(p, s) && p.availableAt(s) <= s.appliedAt
 	}) != nil
 	if !hasNext && !j.rules.Checks(scenario.Status) {
 		return
 	}
 	for _, p := range j.world.pods {
-		if p.Serving() && s.wants(&p.Pod) && p.servingSince >= s.appliedAt {
+		if p.Serving() && j.view.wants(p, s) && p.servingSince >= s.appliedAt {
 			if !j.pace.mustWait {
 				j.pace.mustWait, j.pace.waitBegan = true, j.world.now
 			}
@@ -112,6 +112,10 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 	if tooFarBehind {
 		j.invalid("The controller was still at work when the deadline ran out, and took %s to react to a change. "+
 			"It is too far behind to be judged: lower --parallel or raise --deadline.", j.pace.reaction)
+		return
+	}
+	if lacks := j.world.workload.Lacks; w.expect == scenario.StatusDone && lacks != "" && !j.world.wasDone && j.view.converged() {
+		j.invalid("The pods have converged, and the workload has no %s, so its status can never call a rollout complete. Correct workload.status in the target.", lacks)
 		return
 	}
 	if j.view.withholds(w) {

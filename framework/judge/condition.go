@@ -10,7 +10,7 @@ import (
 // scene is the view, for a step that waits for a condition of its own.
 type scene struct{ view *view }
 
-func (s scene) Sets() int { return 1 }
+func (s scene) Sets() int { return s.view.rules.Sets }
 
 func (s scene) Replicas(match func(stage.Pod) bool) int {
 	latest := s.view.intent.latest()

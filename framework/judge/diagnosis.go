@@ -54,7 +54,7 @@ func (v *view) obstacle() (*pod, string) {
 			return when(p.Terminal && !v.spent(p), "has ended (%s) and is not replaced", p.State)
 		},
 		func(p *pod) string {
-			return when(p.Live() && v.faulty(p) && !s.wants(&p.Pod), "is still on the broken revision (%s)", p.State)
+			return when(p.Live() && v.faulty(p) && !v.wants(p, s), "is still on the broken revision (%s)", p.State)
 		},
 		func(p *pod) string {
 			return when(len(p.SchedulingGates) > 0, "is held by the scheduling gate %s", strings.Join(p.SchedulingGates, ", "))
@@ -65,10 +65,11 @@ func (v *view) obstacle() (*pod, string) {
 		func(p *pod) string {
 			return when(!p.Scheduled && v.missingClaim(p) != "", "is Pending without its claim %s", v.missingClaim(p))
 		},
-		func(p *pod) string { return when(!v.belongs(p, s), "is one replica too many") },
+		func(p *pod) string { return when(!v.belongs(p, s) && !v.keptSurge(p, s), "is one replica too many") },
 		func(p *pod) string {
 			return when(p.Live() && !v.available(p, s), "is %s", p.unavailability())
 		},
+		func(p *pod) string { return when(v.lags(p, s), "is still on the older template %s", p.Template) },
 	} {
 		for _, p := range v.world.pods {
 			if text := describe(p); text != "" {
@@ -76,9 +77,9 @@ func (v *view) obstacle() (*pod, string) {
 			}
 		}
 	}
-	live, wanted := v.count(func(p *pod) bool { return p.Live() }), s.Replicas*v.rules.GroupSize
-	if p := v.find(func(p *pod) bool { return p.Live() && !s.wants(&p.Pod) }); p != nil && live >= wanted {
-		if s.protects(p.Ordinal) {
+	live, wanted := v.count(func(p *pod) bool { return p.Live() }), v.allPods(s)
+	if p := v.find(func(p *pod) bool { return p.Live() && !v.wants(p, s) }); p != nil && live >= wanted {
+		if v.protects(p, s) {
 			return p, fmt.Sprintf("%s is on %s, not %s,", p.Name, p.Revision, s.old)
 		}
 		return p, fmt.Sprintf("%s is still on %s, not %s,", p.Name, p.Revision, s.Revision)

@@ -29,7 +29,7 @@ func (v *view) holds(w *wait, environmentsMove string) bool {
 	case scenario.Gated:
 		return v.caughtUp() && v.find(func(p *pod) bool { return p.Live() && len(p.SchedulingGates) > 0 }) != nil
 	case scenario.QuotaBalanced:
-		return v.world.quotaUsed == float64(s.Replicas*v.rules.GroupSize)
+		return v.world.quotaUsed == float64(v.allPods(s))
 	case scenario.BudgetUsed:
 		return s.mostOut >= min(s.MaxUnavailable, s.Replicas-s.Partition)
 	case scenario.ClaimsRemoved:
@@ -47,8 +47,8 @@ func (v *view) holds(w *wait, environmentsMove string) bool {
 func (j *Judge) noteMilestones() {
 	s := j.intent.latest()
 	s.shown = s.shown || j.view.find(func(p *pod) bool { return p.showed && p.Live() && p.Revision == s.Revision && !j.intent.removed[p.UID] }) != nil
-	s.mostOut = max(s.mostOut, s.Replicas-j.view.wholeReplicas(s, func(p *pod) bool { return j.view.available(p, s) }))
-	if j.view.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision }) >= s.Replicas {
+	s.mostOut = max(s.mostOut, j.view.allReplicas(s)-j.view.wholeReplicas(s, func(p *pod) bool { return j.view.available(p, s) }))
+	if j.view.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision }) >= j.view.allReplicas(s) {
 		j.intent.maybeRolledOut[s.Revision] = true
 	}
 	j.noteArrival()
@@ -72,7 +72,7 @@ func (v *view) podIs(expected scenario.PodExpectation) bool {
 	}
 	switch expected.State {
 	case scenario.PodReady:
-		return members(true) >= v.rules.GroupSize
+		return members(true) >= v.rules.GroupSize*v.rules.Sets
 	case scenario.PodUnready:
 		return members(false) > 0
 	case scenario.PodTakenDown:
@@ -89,7 +89,7 @@ func (v *view) withholds(w *wait) bool {
 		return false
 	}
 	touched := v.find(func(p *pod) bool { return p.Revision == s.Revision || !v.available(p, s) && !v.spent(p) })
-	return touched == nil && v.readyReplicas() >= min(s.readyBefore, s.Replicas)
+	return touched == nil && v.readyReplicas() >= min(s.readyBefore, v.allReplicas(s))
 }
 
 // Withheld reports whether the controller has kept the latest revision, which is faulty, from every pod.
@@ -110,7 +110,7 @@ func (v *view) obstacleTo(w *wait) (*pod, string) {
 	}
 	switch w.expect {
 	case scenario.QuotaBalanced:
-		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", v.world.quotaUsed, s.Replicas*v.rules.GroupSize)
+		return nil, fmt.Sprintf("The queue counts %g pods against the quota, not %d,", v.world.quotaUsed, v.allPods(s))
 	case scenario.StatusDone:
 		return nil, "The status does not call the rollout complete"
 	case scenario.StatusReady:

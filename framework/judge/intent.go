@@ -46,7 +46,9 @@ type spec struct {
 	// kept is what each pod ran when the spec was set.
 	old      string
 	maybeOld map[string]bool
-	kept     map[int]string
+	kept     map[place]string
+	// ran counts the live pods of each revision at that moment.
+	ran map[string]int
 	// readyBefore is how many replicas were Ready when it was set.
 	readyBefore int
 
@@ -65,28 +67,18 @@ type spec struct {
 	reached, shown, restartsBroken bool
 	mostOut                        int
 	takenDown                      map[int]bool
+	// madePodIn holds the sets in which a pod has come from it, and templates those that its pods had once they converged.
+	madePodIn, templates map[string]bool
 }
 
 func (s *spec) covers(ordinal int) bool {
 	return ordinal >= s.StartOrdinal && ordinal < s.StartOrdinal+s.Replicas
 }
 
-func (s *spec) protects(ordinal int) bool {
-	return s.covers(ordinal) && ordinal-s.StartOrdinal < s.Partition
-}
-
-// wants reports whether the pod is on the revision that it should have.
-func (s *spec) wants(p *timeline.Pod) bool {
-	if s.protects(p.Ordinal) {
-		return p.Revision == s.old || s.maybeOld[p.Revision] || p.Revision == s.kept[p.Ordinal]
-	}
-	return p.Revision == s.Revision
-}
-
 // latest returns the newest spec. Before the first, no pod is wanted.
 func (i *intent) latest() *spec {
 	if len(i.specs) == 0 {
-		return &spec{takenDown: map[int]bool{}}
+		return &spec{takenDown: map[int]bool{}, templates: map[string]bool{}}
 	}
 	return i.specs[len(i.specs)-1]
 }
@@ -123,16 +115,18 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	}
 }
 
-// noteRollout records the latest spec as rolled out, if it is. The pods that it has kept are neither surge nor scaled away.
+// noteRollout records the latest spec as rolled out, if it is. The pods that have a place in it are neither surge nor scaled away.
 func (j *Judge) noteRollout() {
 	if !j.view.converged() {
 		return
 	}
+	s := j.intent.latest()
 	j.intent.shed = 0
 	for _, p := range j.world.pods {
-		p.extra, p.atRiskFrom = false, len(j.intent.specs)
+		p.extra, p.atRiskFrom = j.view.keptSurge(p, s), len(j.intent.specs)
+		s.templates[p.Template] = true
 	}
-	if s := j.intent.latest(); s.Partition == 0 {
+	if s.Partition == 0 {
 		j.intent.rolledOut = s.Revision
 		clear(j.intent.maybeRolledOut)
 	}
@@ -148,7 +142,8 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 	}
 	next := &spec{
 		Spec: wanted, index: len(j.intent.specs), appliedAt: j.world.now, readyBefore: j.view.readyReplicas(),
-		old: j.intent.rolledOut, maybeOld: maps.Clone(j.intent.maybeRolledOut), kept: map[int]string{}, takenDown: map[int]bool{},
+		old: j.intent.rolledOut, maybeOld: maps.Clone(j.intent.maybeRolledOut), kept: map[place]string{}, ran: map[string]int{},
+		takenDown: map[int]bool{}, madePodIn: map[string]bool{}, templates: map[string]bool{},
 	}
 	switch {
 	case len(j.intent.specs) == 0:
@@ -163,10 +158,12 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 		next.change, j.intent.change = "the update", update
 	}
 	for _, p := range j.world.pods {
-		next.kept[p.Ordinal] = p.Revision
+		if next.kept[p.place()] = p.Revision; p.Live() {
+			next.ran[p.Revision]++
+		}
 	}
 	if !j.rules.Ordinals {
-		j.intent.shed += max(previous.Replicas-wanted.Replicas, 0) * j.rules.GroupSize
+		j.intent.shed += max(j.view.allPods(previous)-j.view.allPods(next), 0)
 	}
 	j.intent.specs = append(j.intent.specs, next)
 	j.pace.cutWaitShort(j.world.now)

@@ -44,7 +44,7 @@ func overspent(v *view, t takedown, s *spec, was string) string {
 	}
 	var down []string
 	for _, p := range v.world.pods {
-		if !v.available(p, s) && !v.spent(p) && len(down) < 3 {
+		if !v.available(p, s) && !v.spent(p) && v.sharesBudget(t.Set, p.Set) && len(down) < 3 {
 			down = append(down, fmt.Sprintf("%s was %s", p.Name, p.unavailability()))
 		}
 	}
@@ -53,5 +53,5 @@ func overspent(v *view, t takedown, s *spec, was string) string {
 		while = when(out > 1, ", while another pod was missing")
 	}
 	return fmt.Sprintf("The controller %s, which was %s%s. That put %d of %d replicas out of service, and maxUnavailable is %d.",
-		t, was, while, out, s.Replicas, s.MaxUnavailable)
+		t, was, while, out, v.budgeted(s), s.MaxUnavailable)
 }

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -10,8 +11,8 @@ import (
 var _ = define(invariant{
 	terms: scenario.Terms{Name: scenario.NoChurn, Since: 1, Modes: scenario.StandardModes()},
 	start: func() check {
-		c := &churn{replacements: map[string]int{}}
-		return check{takedown: needless, replacement: c.count, entry: c.forget}
+		c := &churn{replacements: map[string]int{}, onTrust: map[string]string{}}
+		return check{takedown: needless, replacement: c.count, pod: c.unchanged, entry: c.forget}
 	},
 })
 
@@ -21,13 +22,15 @@ const loopLength = 3
 type churn struct {
 	// replacements counts how often each pod was replaced since the last apply.
 	replacements map[string]int
+	// onTrust holds the template of each pod that was replaced for no other cause than that its template may have changed.
+	onTrust map[string]string
 }
 
 func needless(v *view, t takedown, s *spec) string {
 	switch {
-	case !t.replaced, !v.belongs(t.pod, s), v.surplus(s), v.groupBroken(t), s.protects(t.Ordinal):
+	case !t.replaced, !v.belongs(t.pod, s), v.surplus(s), v.groupBroken(t), v.protects(t.pod, s):
 		return ""
-	case s.wants(&t.Pod):
+	case v.wants(t.pod, s) && !v.predates(t.pod, s):
 		return fmt.Sprintf("The controller %s, which was already on the wanted revision %s.", t, t.Revision)
 	}
 	return when(v.rules.InPlace && t.deleted && v.healthy(t.pod, s), "The controller %s, though this mode updates pods in place.", t)
@@ -35,9 +38,13 @@ func needless(v *view, t takedown, s *spec) string {
 
 func (c *churn) count(v *view, t takedown) *breach {
 	s := v.intent.latest()
-	key, limit := t.Name, loopLength
+	key, limit := lineage(v, t.pod), loopLength
 	if !v.rules.Ordinals {
-		key, limit = "its pods", loopLength*max(s.Replicas, 1)*v.rules.GroupSize
+		limit *= max(v.allPods(s), v.rules.GroupSize)
+	}
+	hadCause := func(other *spec) bool { return !v.wants(t.pod, other) || other != s && !other.templates[t.Template] }
+	if v.predates(t.pod, s) && !v.surplus(s) && !v.groupBroken(t) && !slices.ContainsFunc(v.sight.specs(t.after), hadCause) {
+		c.onTrust[key] = t.Template
 	}
 	if c.replacements[key]++; c.replacements[key] != limit {
 		return nil
@@ -45,9 +52,31 @@ func (c *churn) count(v *view, t takedown) *breach {
 	return v.breach(t.Name, looping, "The controller replaced %s %d times after %s.", key, limit, s.change)
 }
 
+// unchanged looks at the successor of a pod that was replaced on trust.
+func (c *churn) unchanged(v *view, p podChange) *breach {
+	key := lineage(v, p.pod)
+	template, trusted := c.onTrust[key]
+	if !p.created || !trusted {
+		return nil
+	}
+	if delete(c.onTrust, key); template != p.Template {
+		return nil
+	}
+	return v.breach(p.Name, updated, "The controller replaced a pod on the wanted revision %s, and the new %s has the very same template.", p.Revision, p.Name)
+}
+
+// lineage names a pod together with its successors. Without ordinals, any pod may succeed any other.
+func lineage(v *view, p *pod) string {
+	if v.rules.Ordinals {
+		return p.Name
+	}
+	return "its pods"
+}
+
 func (c *churn) forget(_ *view, entry timeline.Entry) *breach {
 	if applies(entry) {
 		clear(c.replacements)
+		clear(c.onTrust)
 	}
 	return nil
 }

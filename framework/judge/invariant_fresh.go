@@ -7,7 +7,7 @@ var _ = define(invariant{
 	start: func() check { return check{placement: createdOutdated} },
 })
 
-func createdOutdated(_ *view, p placement, s *spec) string {
-	return when(p.created && !s.protects(p.Ordinal) && !s.wants(&p.Pod),
+func createdOutdated(v *view, p placement, s *spec) string {
+	return when(p.created && !v.protects(p.pod, s) && !v.wants(p.pod, s),
 		"%s was created on %s, though the template had changed to %s.", p.Name, p.Revision, s.Revision)
 }

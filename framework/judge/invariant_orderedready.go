@@ -18,7 +18,7 @@ var _ = define(invariant{
 func scaledOutOfTurn(v *view, t takedown, s *spec) string {
 	higher := v.find(func(p *pod) bool {
 		unseen := p.Live() && v.sight.missedBirth(p, s)
-		return p.Ordinal > t.Ordinal && !v.counts(p, s) && !p.Terminal && !unseen
+		return p.Set == t.Set && p.Ordinal > t.Ordinal && !v.counts(p, s) && !p.Terminal && !unseen
 	})
 	if higher == nil || v.counts(t.pod, s) || !t.Serving() {
 		return ""
@@ -34,14 +34,16 @@ func createdOutOfTurn(v *view, p placement, s *spec) string {
 	}
 	inService, up := v.inService(s), map[int]bool{}
 	for _, lower := range slices.AppendSeq(slices.Clone(v.world.pods), maps.Values(v.world.predecessors)) {
-		up[lower.Ordinal] = up[lower.Ordinal] || inService[lower.replica] || v.sight.missedTakedown(lower, p.pod)
+		if lower.Set == p.Set && (inService[lower.replica] || v.sight.missedTakedown(lower, p.pod)) {
+			up[lower.Ordinal] = true
+		}
 	}
 	for ordinal := p.Ordinal - 1; ordinal >= s.StartOrdinal; ordinal-- {
 		if up[ordinal] {
 			continue
 		}
 		why := fmt.Sprintf("pod %d was missing", ordinal)
-		if lower := v.find(func(lower *pod) bool { return lower.Ordinal == ordinal && !v.available(lower, s) }); lower != nil {
+		if lower := v.find(func(lower *pod) bool { return lower.place() == place{p.Set, ordinal} && !v.available(lower, s) }); lower != nil {
 			why = fmt.Sprintf("%s was %s", lower.Name, lower.unavailability())
 		}
 		return fmt.Sprintf("The controller created %s while %s. This mode starts a pod only when all lower ones are available.", p.Name, why)

@@ -1,6 +1,11 @@
 package judge
 
-import "github.com/rollcall/rollcall/framework/scenario"
+import (
+	"fmt"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/plural"
+)
 
 var _ = define(invariant{
 	terms: scenario.Terms{Name: scenario.Partition, Since: 1, Modes: []scenario.Mode{scenario.Ordered, scenario.Parallel}, Needs: scenario.NeedsPartition},
@@ -8,10 +13,22 @@ var _ = define(invariant{
 })
 
 func belowPartition(v *view, t takedown, s *spec) string {
-	return when(s.protects(t.Ordinal) && !v.groupBroken(t), "The controller %s, which is below the partition of %d.", t, s.Partition)
+	switch {
+	case !v.protects(t.pod, s) || v.groupBroken(t):
+		return ""
+	case v.rules.CountedPartition:
+		return fmt.Sprintf("The controller %s, though the partition keeps %s on the old revision and no more were left.", t, plural.Of(s.Partition, "replica"))
+	}
+	return fmt.Sprintf("The controller %s, which is below the partition of %d.", t, s.Partition)
 }
 
-func updatedBelowPartition(_ *view, p placement, s *spec) string {
-	return when(s.protects(p.Ordinal) && !s.wants(&p.Pod),
+func updatedBelowPartition(v *view, p placement, s *spec) string {
+	if v.rules.CountedPartition && s.Partition > 0 && p.Revision == s.Revision && s.Revision != s.old && !s.maybeOld[s.Revision] {
+		// Raising the partition takes no update back.
+		most := max((s.Replicas-s.Partition)*v.rules.GroupSize, s.ran[s.Revision])
+		pods := v.count(func(other *pod) bool { return other.Live() && other.Revision == s.Revision })
+		return when(pods > most, "%s came up as pod number %d on %s, and the partition of %d allows %d.", p.Name, pods, s.Revision, s.Partition, most)
+	}
+	return when(v.protects(p.pod, s) && !v.wants(p.pod, s),
 		"%s came up on %s. It is below the partition of %d, and should have kept %s.", p.Name, p.Revision, s.Partition, s.old)
 }

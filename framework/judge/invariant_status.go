@@ -61,13 +61,13 @@ func (c *completion) unproven(v *view, span timeline.Time) *breach {
 		c.unborne = 0
 		return nil
 	}
-	if v.wholeReplicas(s, func(p *pod) bool { return v.available(p, s) && s.wants(&p.Pod) }) >= s.Replicas {
+	if v.wholeReplicas(s, func(p *pod) bool { return v.available(p, s) && v.wants(p, s) }) >= v.allReplicas(s) {
 		// What happens to a pod afterwards does not make the status a lie.
 		c.checked = true
 		return nil
 	}
 	// A pod's own stamp says when it will be available, however far a watch trails.
-	if p := v.find(func(p *pod) bool { return p.Serving() && s.wants(&p.Pod) && p.availableAt(s) > now+timeline.Second }); p != nil {
+	if p := v.find(func(p *pod) bool { return p.Serving() && v.wants(p, s) && p.availableAt(s) > now+timeline.Second }); p != nil {
 		c.checked = true
 		return v.breach(p.Name, warmingUp, "The status called %s complete %s before %s had been Ready for minReadySeconds.", s.change, p.availableAt(s)-now, p.Name)
 	}

@@ -23,6 +23,7 @@ var _ = define(invariant{
 type overshoot struct {
 	// pending is nil while there is none.
 	pending *breach
+	set     string
 	// most is the number of pods that was allowed, and since when by the calm clock there have been more.
 	most  int
 	since timeline.Time
@@ -31,13 +32,13 @@ type overshoot struct {
 func (o *overshoot) begin(v *view, p podChange) *breach {
 	if o.pending == nil {
 		o.pending, o.most = overSurge(v, p, false)
-		o.since = v.world.calm
+		o.set, o.since = p.Set, v.world.calm
 	}
 	return nil
 }
 
 func (o *overshoot) follow(v *view, span timeline.Time) *breach {
-	if o.pending != nil && crowd(v, false) <= o.most {
+	if o.pending != nil && crowd(v, o.set, false) <= o.most {
 		o.pending = nil
 	}
 	if left := o.left(v); left <= 0 || left <= span && !v.world.stalled() {
@@ -67,7 +68,7 @@ func overSurge(v *view, p podChange, stopping bool) (_ *breach, most int) {
 	for _, s := range v.sight.specs(&p.Pod) {
 		most = max(most, ceiling(v, s))
 	}
-	pods := crowd(v, stopping)
+	pods := crowd(v, p.Set, stopping)
 	if pods <= most {
 		return nil, most
 	}
@@ -75,15 +76,17 @@ func overSurge(v *view, p podChange, stopping bool) (_ *breach, most int) {
 		p.Name, pods, when(stopping, ", counting those that had yet to stop"), most), most
 }
 
-// ceiling returns how many pods may exist. Where nobody has said, a second full set is the most that any rollout needs.
+// ceiling returns how many pods may exist under one budget. Where nobody has said, a second full set is the most that any rollout needs.
 func ceiling(v *view, s *spec) int {
 	if s.MaxSurge == nil {
-		return 2 * s.Replicas * v.rules.GroupSize
+		return 2 * v.budgeted(s) * v.rules.GroupSize
 	}
-	return (s.Replicas + *s.MaxSurge) * v.rules.GroupSize
+	return (v.budgeted(s) + *s.MaxSurge) * v.rules.GroupSize
 }
 
 // crowd counts the live pods, and with stopping those that are terminating too. What a scale-down has yet to remove is no surge.
-func crowd(v *view, stopping bool) int {
-	return v.count(func(p *pod) bool { return !p.Terminal && (stopping || !p.Deleting) && v.counts(p, v.intent.latest()) }) - v.intent.shed
+func crowd(v *view, set string, stopping bool) int {
+	return v.count(func(p *pod) bool {
+		return !p.Terminal && (stopping || !p.Deleting) && v.counts(p, v.intent.latest()) && v.sharesBudget(set, p.Set)
+	}) - v.intent.shed
 }

@@ -107,7 +107,7 @@ type Judge struct {
 
 // New returns a judge that has seen nothing.
 func New(rules timeline.Rules) *Judge {
-	rules.GroupSize = max(rules.GroupSize, 1)
+	rules.GroupSize, rules.Sets = max(rules.GroupSize, 1), max(rules.Sets, 1)
 	j := &Judge{rules: rules, world: newWorld(), intent: newIntent(), pace: &pace{}, checks: startChecks(rules)}
 	j.view = &view{rules: rules, world: j.world, intent: j.intent, pace: j.pace, sight: allowances{rules, j.world, j.intent}}
 	return j

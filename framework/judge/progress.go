@@ -4,12 +4,12 @@ import "github.com/rollcall/rollcall/framework/timeline"
 
 // distance is how far the pods are from the latest spec, by several measures. None can fall below 0,
 // so a controller that keeps moving and never arrives soon has no new best to show, and runs out of time.
-type distance [5]int
+type distance [6]int
 
 func (v *view) distance() distance {
 	s := v.intent.latest()
-	wanted := func(p *pod) bool { return p.Live() && v.belongs(p, s) && s.wants(&p.Pod) }
-	all := s.Replicas * v.rules.GroupSize
+	wanted := func(p *pod) bool { return p.Live() && v.belongs(p, s) && v.wants(p, s) }
+	all := v.allPods(s)
 	short := func(match func(*pod) bool) int { return max(all-v.count(match), 0) }
 	// Unnumbered pods on the right revision can be too many as well.
 	spare := max(v.count(wanted)-all, 0)
@@ -19,6 +19,7 @@ func (v *view) distance() distance {
 		short(wanted),
 		short(func(p *pod) bool { return wanted(p) && len(p.SchedulingGates) == 0 }),
 		short(func(p *pod) bool { return wanted(p) && v.available(p, s) }),
+		v.count(func(p *pod) bool { return v.predates(p, s) }),
 	}
 }
 

@@ -56,13 +56,13 @@ func (v *view) stateOf(p *pod, s *spec) podState {
 		return noClaim
 	case v.faulty(p):
 		return broken
-	case !v.belongs(p, s):
+	case !v.belongs(p, s) && !v.keptSurge(p, s):
 		return surplus
 	case len(p.ReadinessGates) > 0:
 		return withdrawn
 	case !p.Serving():
 		return unready
-	case !s.wants(&p.Pod):
+	case !v.wants(p, s), v.lags(p, s):
 		return outdated
 	}
 	return updated

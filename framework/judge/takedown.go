@@ -51,7 +51,7 @@ func (v *view) wantsDown(t takedown, s *spec) bool {
 		// Only a pod that was asked for earlier can be one too many. Any other shows that the controller has a later spec.
 		return t.extra || slices.ContainsFunc(v.intent.specs[:s.index], func(earlier *spec) bool { return v.belongs(t.pod, earlier) })
 	}
-	return !s.wants(&t.Pod) || v.surplus(s) || v.groupBroken(t) || v.restarts(t, s)
+	return !v.wants(t.pod, s) || v.predates(t.pod, s) || v.surplus(s) || v.groupBroken(t) || v.restarts(t, s)
 }
 
 func (j *Judge) against(t takedown, s *spec) []Finding {
@@ -77,14 +77,25 @@ func (j *Judge) checkReplacement(t takedown) {
 func (v *view) restarts(t takedown, s *spec) bool {
 	// A group is restarted as a whole, for the fault of any member, and a revision is given up for the fault of any pod.
 	shown := t.showed || v.rules.GroupSize > 1 && v.world.shownIn[[2]string{t.Replica, t.Revision}] || s.shown && v.faulty(t.pod) && !t.Serving()
-	return shown && (v.faulty(t.pod) || !t.Serving()) && v.belongs(t.pod, s) && s.wants(&t.Pod)
+	return shown && (v.faulty(t.pod) || !t.Serving()) && v.belongs(t.pod, s) && v.wants(t.pod, s)
 }
 
-// outOfService returns how many replicas are out of service once t is done.
+// budgeted returns how many replicas share one budget.
+func (v *view) budgeted(s *spec) int {
+	if v.rules.SharedBudget {
+		return v.allReplicas(s)
+	}
+	return s.Replicas
+}
+
+// sharesBudget reports whether two sets have one budget.
+func (v *view) sharesBudget(set, other string) bool { return v.rules.SharedBudget || set == other }
+
+// outOfService returns how many of the replicas that share a budget with the pod are out of service once t is done.
 func (v *view) outOfService(t takedown, s *spec) int {
-	out := s.Replicas
+	out := v.budgeted(s)
 	for replica, serves := range v.inService(s) {
-		if serves && replica != t.replica {
+		if serves && replica != t.replica && v.sharesBudget(t.Set, v.world.sets[replica]) {
 			out--
 		}
 	}

@@ -13,6 +13,9 @@ func (v *view) environmentsMove(w *wait) string {
 	if v.world.stalled() {
 		return slices.Min(slices.Collect(maps.Keys(v.world.stalls)))
 	}
+	if v.world.workload.Paused {
+		return "the rollout is paused, and the target's workload.promote has not moved it on"
+	}
 	settling := w.expect == scenario.Settled
 	for _, p := range v.world.pods {
 		if move := v.podAwaits(p); move != "" && (!settling || !v.keepsRestarting(p)) {
@@ -53,5 +56,5 @@ func (v *view) podAwaits(p *pod) string {
 // after another. That is all the rest that such a controller comes to.
 func (v *view) keepsRestarting(p *pod) bool {
 	s := v.intent.latest()
-	return s.restartsBroken && v.faulty(p) && s.wants(&p.Pod)
+	return s.restartsBroken && v.faulty(p) && v.wants(p, s)
 }

@@ -33,14 +33,6 @@ func (v *view) faulty(p *pod) bool {
 	return p.Fault != "" && (!curable || !v.intent.created[missing])
 }
 
-// belongs reports whether the spec has a place for the pod.
-func (v *view) belongs(p *pod, s *spec) bool {
-	return !v.rules.Ordinals || s.covers(p.Ordinal)
-}
-
-// counts reports whether the pod's service counts for the spec: it has a place, or stands in for one that does.
-func (v *view) counts(p *pod, s *spec) bool { return v.belongs(p, s) || p.extra }
-
 // wholeReplicas returns how many replicas have a full set of pods that match.
 func (v *view) wholeReplicas(s *spec, match func(*pod) bool) int {
 	members := make([]int32, len(v.world.replicas))
@@ -80,18 +72,18 @@ func (v *view) spent(p *pod) bool {
 // converged reads from the pods, never from the status, whether the latest spec is rolled out.
 func (v *view) converged() bool {
 	s := v.intent.latest()
-	done := func(p *pod) bool { return v.belongs(p, s) && v.available(p, s) && s.wants(&p.Pod) }
-	if slices.ContainsFunc(v.world.pods, func(p *pod) bool { return !done(p) && !v.spent(p) }) {
+	done := func(p *pod) bool { return v.belongs(p, s) && v.available(p, s) && v.wants(p, s) && !v.lags(p, s) }
+	if slices.ContainsFunc(v.world.pods, func(p *pod) bool { return !done(p) && !v.spent(p) && (!v.keptSurge(p, s) || !v.available(p, s)) }) {
 		return false
 	}
-	return v.count(done) == s.Replicas*v.rules.GroupSize && v.wholeReplicas(s, done) == s.Replicas
+	return v.count(done) == v.allPods(s) && v.wholeReplicas(s, done) == v.allReplicas(s)
 }
 
 // inService says of each replica whether the controller could believe it to be available.
 func (v *view) inService(s *spec) []bool {
 	members, replicas := make([]int, len(v.world.replicas)), make([]bool, len(v.world.replicas))
 	for _, p := range v.world.pods {
-		if v.counts(p, s) && (v.available(p, s) || v.sight.missedDrop(p, s)) {
+		if (v.counts(p, s) || v.inSurgeRange(p, s)) && (v.available(p, s) || v.sight.missedDrop(p, s)) {
 			members[p.replica]++
 			replicas[p.replica] = members[p.replica] >= v.rules.GroupSize
 		}
@@ -107,14 +99,14 @@ func (v *view) inService(s *spec) []bool {
 // healthy reports whether the controller must have known the pod's replica to be available.
 // An outdated pod that came up a moment ago may still have looked down to it.
 func (v *view) healthy(p *pod, s *spec) bool {
-	if !s.wants(&p.Pod) && v.sight.missedRise(p, s) {
+	if (!v.wants(p, s) || v.predates(p, s)) && v.sight.missedRise(p, s) {
 		return false
 	}
 	return v.wholeReplicas(s, func(member *pod) bool { return member.replica == p.replica && v.available(member, s) }) > 0
 }
 
 func (v *view) surplus(s *spec) bool {
-	return !v.rules.Ordinals && v.count(func(p *pod) bool { return p.Live() }) > s.Replicas*v.rules.GroupSize
+	return !v.rules.Ordinals && v.count(func(p *pod) bool { return p.Live() }) > v.allPods(s)
 }
 
 func (v *view) claimsDone() bool {

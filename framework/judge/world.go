@@ -12,6 +12,10 @@ type world struct {
 	pods []*pod
 	// replicas numbers the replicas by name. They are counted on every entry, which maps are too slow for.
 	replicas map[string]int
+	// sets holds the set of each replica, by its number.
+	sets []string
+	// templates holds the index of the spec that first gave a pod each template.
+	templates map[string]int
 	// departed holds the last state of the pods that are gone, by UID.
 	departed map[string]*pod
 	// predecessors holds the last pod of each name that is gone.
@@ -22,10 +26,12 @@ type world struct {
 	// owners holds the pods' owners, by UID.
 	owners map[string]*owner
 	// shownIn holds each replica and revision of which some pod has shown its fault.
-	shownIn   map[[2]string]bool
-	events    map[[2]string]bool
-	warning   *timeline.Event
-	workload  timeline.Workload
+	shownIn  map[[2]string]bool
+	events   map[[2]string]bool
+	warning  *timeline.Event
+	workload timeline.Workload
+	// wasDone says that the status has called some rollout complete.
+	wasDone   bool
 	quotaUsed float64
 	// evicted is the last pod whose eviction may or may not have been the controller's.
 	evicted   string
@@ -45,6 +51,7 @@ func newWorld() *world {
 		departed: map[string]*pod{}, predecessors: map[string]*pod{}, claims: map[string]timeline.Claim{},
 		events: map[[2]string]bool{}, stalls: map[string]bool{},
 		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{}, replicas: map[string]int{}, owners: map[string]*owner{},
+		templates: map[string]int{},
 	}
 }
 
@@ -106,7 +113,7 @@ func (j *Judge) addPod(state *timeline.Pod) {
 		return
 	}
 	if _, known := j.world.replicas[p.Replica]; !known {
-		j.world.replicas[p.Replica] = len(j.world.replicas)
+		j.world.replicas[p.Replica], j.world.sets = len(j.world.sets), append(j.world.sets, p.Set)
 	}
 	p.replica = j.world.replicas[p.Replica]
 	j.noteOwner(p)
@@ -117,8 +124,9 @@ func (j *Judge) addPod(state *timeline.Pod) {
 	j.world.pods = slices.Insert(j.world.pods, j.view.count(func(other *pod) bool { return other.Ordinal >= p.Ordinal }), p)
 	j.noteSymptom(p)
 	j.movedPod(p)
+	j.noteTemplate(p)
 	j.checkPlacement(placement{p, true})
-	j.checkPod(podChange{pod: p, created: true, needed: when(j.view.belongs(p, s) && s.wants(state), "created %s", p.Name)})
+	j.checkPod(podChange{pod: p, created: true, needed: when(j.view.belongs(p, s) && j.view.wants(p, s), "created %s", p.Name)})
 }
 
 func (j *Judge) changePod(p *pod, next *timeline.Pod) {
@@ -143,7 +151,7 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	needed := ""
 	if tookDown {
 		t := takedown{pod: p, after: next, deleted: deleted, replaced: deleted || updated}
-		needed = when(!j.intent.latest().wants(&p.Pod), "%s", t)
+		needed = when(!j.view.wants(p, j.intent.latest()), "%s", t)
 		j.checkTakedown(t)
 		if j.view.available(p, j.intent.latest()) {
 			p.takenDown = &moment{j.world.calm, j.world.entries}
@@ -166,6 +174,7 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 		p.drops = append(p.drops, drop{j.world.calm, availableAt})
 	}
 	if updated {
+		j.noteTemplate(p)
 		j.checkPlacement(placement{p, false})
 	}
 	j.checkPod(podChange{pod: p, updated: updated, needed: needed})
@@ -199,7 +208,7 @@ func (j *Judge) observeWorkload(workload *timeline.Workload) {
 	if workload.ObservedGeneration != j.world.workload.ObservedGeneration || workload.Done != j.world.workload.Done || workload.Ready != j.world.workload.Ready {
 		j.moved()
 	}
-	j.world.workload = *workload
+	j.world.workload, j.world.wasDone = *workload, j.world.wasDone || workload.Done
 	j.markSeen()
 }
 

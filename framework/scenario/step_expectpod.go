@@ -84,5 +84,5 @@ func (e PodExpectation) act(_ context.Context, c stage.Cluster, at position) err
 }
 
 func (e PodExpectation) reproduce(sh stage.Script, _ position) {
-	sh.Command("await", "pod_is", fmt.Sprint(e.Ordinal), string(e.State), sh.Facts().Token)
+	sh.Command("await", "pod_is", fmt.Sprint(e.Ordinal+sh.Facts().FirstOrdinal), string(e.State), sh.Facts().Token)
 }

@@ -165,8 +165,9 @@ func (file layer) over(parent *Target) (*Target, error) {
 	if own.Controller.Runs() || merged.Workload.Object.Unstructured().GetAPIVersion() != parent.Workload.Object.Unstructured().GetAPIVersion() {
 		merged.Evicts = own.Evicts
 	}
-	if status := own.Workload.Status; status.Done != nil {
-		merged.Workload.Status.Done, merged.Workload.Status.ReadyReplicas = status.Done, status.ReadyReplicas
+	if status := own.Workload.Status; status.Done != nil || status.SaysDone() {
+		status.ObservedGeneration = merged.Workload.Status.ObservedGeneration
+		merged.Workload.Status = status
 	}
 	if own.Modes != nil {
 		merged.Modes = own.Modes

@@ -18,12 +18,16 @@ func (t *Target) Promises(mode scenario.Mode, invariant scenario.Invariant) bool
 // Has reports whether the target has what some invariants need.
 func (t *Target) Has(needs scenario.Prerequisite) bool {
 	switch pods, status := t.Workload.Pods, t.Workload.Status; needs {
-	case scenario.NeedsOrder, scenario.NeedsPlaces, scenario.NeedsPartition:
+	case scenario.NeedsOrder:
 		return !pods.Unnumbered
+	case scenario.NeedsPlaces:
+		return pods.HasOrdinals()
+	case scenario.NeedsPartition:
+		return pods.HasOrdinals() || pods.CountedPartition
 	case scenario.NeedsQueue:
 		return t.Queue != nil
 	case scenario.NeedsStatus:
-		return len(status.Done) > 0 && status.ObservedGeneration != ""
+		return status.SaysDone() && status.ObservedGeneration != ""
 	}
 	return true
 }

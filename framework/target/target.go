@@ -29,6 +29,8 @@ type Target struct {
 	Deadline *metav1.Duration `json:"deadline,omitempty"`
 	// Evicts says whether the controller takes pods down through the Eviction API. If it is false, an eviction is someone else's.
 	Evicts *bool `json:"evicts,omitempty"`
+	// TalksToPods says that the controller connects to its pods or runs commands in them, which a simulated node cannot serve.
+	TalksToPods bool `json:"talksToPods,omitempty"`
 	// FeatureGates are set on the control plane.
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 	// Controller is what to install. Without it, the cluster already has the controller.
@@ -56,33 +58,14 @@ type Workload struct {
 	Paths  Paths           `json:"paths,omitzero"`
 	Status Status          `json:"status,omitzero"`
 	Pods   Pods            `json:"pods,omitzero"`
+	// Promote gets a rollout past a pause that waits for a person.
+	Promote *Promotion `json:"promote,omitempty"`
 	// Images are sound images of the sample's own application, to use in place of Rollcall's.
 	Images []string `json:"images,omitempty"`
 	// BadImages are images at 127.0.0.1:1 to use for the fault bad-image, for an API that refuses Rollcall's.
 	BadImages []string `json:"badImages,omitempty"`
 	// Objects are created in the case's namespace before the workload.
 	Objects []scenario.Object `json:"objects,omitempty"`
-}
-
-// Status says how to read the workload's status. It never decides whether a rollout has converged.
-type Status struct {
-	ObservedGeneration Path `json:"observedGeneration,omitempty"`
-	// Done pairs up fields that are all equal when the status calls a rollout complete.
-	Done map[Path]Path `json:"done,omitempty"`
-	// ReadyReplicas is the count of replicas that are Ready.
-	ReadyReplicas Path `json:"readyReplicas,omitempty"`
-}
-
-// Pods says how pods map to replicas.
-type Pods struct {
-	// Selector is a label selector that leaves out the namespace's other pods.
-	Selector string `json:"selector,omitempty"`
-	// Unnumbered says that replicas have no ordinals.
-	Unnumbered bool `json:"unnumbered,omitempty"`
-	// Size is the number of pods in one replica. It defaults to 1.
-	Size int `json:"size,omitempty"`
-	// ReplicaLabel names a pod's replica, in place of the pod's own name. The name ends in the ordinal.
-	ReplicaLabel string `json:"replicaLabel,omitempty"`
 }
 
 // Mode is one way in which the workload updates.

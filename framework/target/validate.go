@@ -7,9 +7,8 @@ import (
 	"regexp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/fieldpath"
 	"github.com/rollcall/rollcall/internal/names"
 	"github.com/rollcall/rollcall/internal/suggest"
 )
@@ -100,13 +99,8 @@ func (t *Target) validateModes() (string, error) {
 }
 
 func (w *Workload) validate() (string, error) {
-	switch {
-	case w.Object == nil:
+	if w.Object == nil {
 		return "object", errors.New("workload.object is required: give a sample of the workload, or extend a target that has one")
-	case w.Pods.Size < 0:
-		return "pods.size", errors.New("size cannot be negative")
-	case w.Pods.Size > 1 && w.Pods.ReplicaLabel == "":
-		return "pods.size", errors.New("a replica of several pods needs replicaLabel, the label that they share")
 	}
 	if key, err := w.validateImages(); err != nil {
 		return key, err
@@ -119,20 +113,24 @@ func (w *Workload) validate() (string, error) {
 			return fmt.Sprintf("objects.%d", i), err
 		}
 	}
-	if _, err := labels.Parse(w.Pods.Selector); err != nil {
-		return "pods.selector", err
+	if key, err := w.Pods.validate(); err != nil {
+		return "pods." + key, err
 	}
 	if key, err := w.Paths.validate(w.Object); err != nil {
 		return key, err
 	}
-	for left, right := range w.Status.Done {
-		if err := errors.Join(left.Validate(), right.Validate()); err != nil {
-			return "status.done", err
+	for i, path := range w.Paths.Templates {
+		if slices.Contains(path.Segments(), fieldpath.Every) {
+			return fmt.Sprintf("paths.templates.%d", i), errors.New("list the templates one by one, or each would get the first one's content")
 		}
 	}
-	return checkPaths(w.Object, map[string]Path{
-		"status.observedGeneration": w.Status.ObservedGeneration, "status.readyReplicas": w.Status.ReadyReplicas,
-	})
+	if w.Promote != nil {
+		if key, err := w.Promote.validate(); err != nil {
+			return "promote." + key, err
+		}
+	}
+	key, err := w.Status.validate(w.Object)
+	return "status." + key, err
 }
 
 func (q *Queue) validate() (string, error) {

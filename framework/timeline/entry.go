@@ -88,6 +88,10 @@ type Workload struct {
 	Done bool `json:"done,omitempty"`
 	// Ready is how many replicas the status calls Ready. It is recorded only for a scenario that asks.
 	Ready int `json:"ready,omitempty"`
+	// Lacks names what the target reads for Done, and this status does not have. It too is recorded only for a scenario that asks.
+	Lacks string `json:"lacks,omitempty"`
+	// Paused says that the rollout waits for Rollcall to promote it.
+	Paused bool `json:"paused,omitempty"`
 }
 
 // Pod is one state of a pod.
@@ -98,10 +102,16 @@ type Pod struct {
 	// Replica is shared by the pods of one replica.
 	Replica string `json:"replica"`
 	Ordinal int    `json:"ordinal,omitempty"`
+	// Set is shared by the pods of one set. It is recorded only where there are several.
+	Set string `json:"set,omitempty"`
+	// Indirect says that it is made by an object between it and the workload, such as an operator's StatefulSet.
+	Indirect bool `json:"indirect,omitempty"`
 	// Owner is the UID of the object that controls the pod. It is recorded only where a replica is a group of pods.
 	Owner string `json:"owner,omitempty"`
 	// Revision is read from the pod's own spec.
 	Revision string `json:"revision"`
+	// Template is the value of the target's revision label. It can differ between pods of one Revision.
+	Template string `json:"template,omitempty"`
 	// State is what kubectl would show, and Message explains it.
 	State   string `json:"state"`
 	Message string `json:"message,omitempty"`

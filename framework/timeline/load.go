@@ -65,6 +65,8 @@ func (r Rules) check() error {
 		return errors.New("deadline and patience must be more than 0")
 	case r.GroupSize > mostReplicas:
 		return errors.New("groupSize is out of range")
+	case r.Sets > mostReplicas:
+		return errors.New("sets is out of range")
 	}
 	return checkNumbers("", reflect.ValueOf(r))
 }

@@ -104,6 +104,14 @@ type Rules struct {
 	Ordinals bool `json:"ordinals,omitempty"`
 	// GroupSize is the number of pods in one replica.
 	GroupSize int `json:"groupSize"`
+	// Sets is how many sets have a spec's replicas each, if there are several.
+	Sets int `json:"sets,omitempty"`
+	// SharedBudget says that maxUnavailable and maxSurge hold across the sets.
+	SharedBudget bool `json:"sharedBudget,omitempty"`
+	// CountedPartition says that the partition is a number of replicas, and names none.
+	CountedPartition bool `json:"countedPartition,omitempty"`
+	// KeepsSurge says that surge replicas may stay while a partition holds the update.
+	KeepsSurge bool `json:"keepsSurge,omitempty"`
 	// InPlace says that an update keeps the pod.
 	InPlace bool `json:"inPlace,omitempty"`
 	// Manual says that the controller replaces only pods that someone else deleted.

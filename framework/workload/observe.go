@@ -6,59 +6,30 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
 var trailingNumber = regexp.MustCompile(`(?:^|-)(\d+)$`)
 
-// Status reads what the workload says about itself.
-func (w *Workload) Status(object *unstructured.Unstructured) timeline.Workload {
-	paths := w.Target.Workload.Status
-	status := timeline.Workload{Version: version(object), Generation: object.GetGeneration()}
-	// Some APIs keep it as a string.
-	status.ObservedGeneration, _ = strconv.ParseInt(fmt.Sprint(paths.ObservedGeneration.Get(object.Object)), 10, 64)
-	if w.expects(scenario.StatusReady) {
-		status.Ready, _ = strconv.Atoi(fmt.Sprint(paths.ReadyReplicas.Get(object.Object)))
-	}
-	status.Done = len(paths.Done) > 0 && (paths.ObservedGeneration == "" || status.ObservedGeneration >= status.Generation)
-	text := func(value any) string {
-		if value == nil {
-			return "0"
-		}
-		return fmt.Sprint(value)
-	}
-	for left, right := range paths.Done {
-		status.Done = status.Done && text(left.Get(object.Object)) == text(right.Get(object.Object))
-	}
-	return status
-}
-
 // Owns reports whether a pod of the case's namespace belongs to the workload.
 func (w *Workload) Owns(pod *corev1.Pod) bool { return w.selector.Matches(labels.Set(pod.Labels)) }
 
-// Pod reads a pod. origin is the timeline's start by the cluster's clock.
-func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) {
-	api := w.Target.Workload.Pods
-	container, r := w.identify(pod)
+// ReadPod reads what can be told of a pod without its workload. origin is the timeline's start by the cluster's clock.
+func ReadPod(pod *corev1.Pod, origin time.Time) timeline.Pod {
 	p := timeline.Pod{
-		Name: pod.Name, UID: string(pod.UID), Version: version(pod), Replica: pod.Name, Revision: r.ID(),
+		Name: pod.Name, UID: string(pod.UID), Version: version(pod), Replica: pod.Name,
 		Scheduled: pod.Spec.NodeName != "", Deleting: pod.DeletionTimestamp != nil, Finalizers: pod.Finalizers,
 		Terminal:        pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		ContainersReady: condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue,
-		OldImage:        w.Target.Modes[w.Mode].InPlace && w.runsOldImage(pod, container),
-		Running:         w.running(pod), Evicted: condition(pod, corev1.DisruptionTarget).Reason == evictionReason,
-		Disruption: disruption(pod),
-	}
-	if laggard := w.laggard(pod, r); laggard != "" && r.stamp != "" {
-		p.Revision += " with " + laggard
+		Evicted:         condition(pod, corev1.DisruptionTarget).Reason == evictionReason, Disruption: disruption(pod),
 	}
 	p.State, p.Message = describe(pod)
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
@@ -77,19 +48,52 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 			p.Claims = append(p.Claims, volume.PersistentVolumeClaim.ClaimName)
 		}
 	}
-	if owner := metav1.GetControllerOf(pod); owner != nil && w.groupSize() > 1 {
-		p.Owner = string(owner.UID)
-	}
+	return p
+}
+
+// Place sets the pod's replica, ordinal and set.
+func Place(p *timeline.Pod, labels map[string]string, api target.Pods) error {
 	if api.ReplicaLabel != "" {
-		p.Replica = pod.Labels[api.ReplicaLabel]
+		p.Replica = labels[api.ReplicaLabel]
 	}
-	if !api.Unnumbered {
-		match := trailingNumber.FindStringSubmatch(p.Replica)
-		if match == nil {
-			return p, fmt.Errorf("the pod %s has no ordinal at the end of its replica's name, %q. "+
-				"Set workload.pods.unnumbered, replicaLabel or selector in the target", pod.Name, p.Replica)
+	if api.Unnumbered {
+		return nil
+	}
+	match := trailingNumber.FindStringSubmatch(p.Replica)
+	if match == nil {
+		return fmt.Errorf("the pod %s has no ordinal at the end of its replica's name, %q. "+
+			"Set workload.pods.unnumbered, replicaLabel or selector in the target", p.Name, p.Replica)
+	}
+	number, _ := strconv.Atoi(match[1])
+	if number < api.FirstOrdinal {
+		return fmt.Errorf("the pod %s has the number %d, and the target's workload.pods.firstOrdinal is %d", p.Name, number, api.FirstOrdinal)
+	}
+	if p.Ordinal = number - api.FirstOrdinal; api.Sets > 1 && api.HasOrdinals() {
+		p.Set = strings.TrimSuffix(p.Replica, match[0])
+	}
+	return nil
+}
+
+// Pod reads one of the workload's pods. origin is the timeline's start by the cluster's clock.
+func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) {
+	api, p := w.Target.Workload.Pods, ReadPod(pod, origin)
+	container, r := w.identify(pod)
+	p.Revision, p.Template, p.Running = r.ID(), pod.Labels[api.RevisionLabel], w.running(pod)
+	p.OldImage = w.Target.Modes[w.Mode].InPlace && w.runsOldImage(pod, container)
+	if laggard := w.laggard(pod, r); laggard != "" && r.stamp != "" {
+		p.Revision += " with " + laggard
+	}
+	if owner := metav1.GetControllerOf(pod); owner != nil {
+		p.Indirect = owner.Name != w.Name() || owner.Kind != w.Target.Workload.Object.Name().Kind
+		if api.Size > 1 {
+			p.Owner = string(owner.UID)
 		}
-		p.Ordinal, _ = strconv.Atoi(match[1])
+	}
+	if api.RevisionLabel != "" && p.Template == "" {
+		return p, fmt.Errorf("the pod %s has no label %s. Correct workload.pods.revisionLabel or selector in the target", pod.Name, api.RevisionLabel)
+	}
+	if err := Place(&p, pod.Labels, api); err != nil {
+		return p, err
 	}
 	symptom := r.Fault.Symptom()
 	spared := len(r.Ordinals) > 0 && !slices.Contains(r.Ordinals, p.Ordinal) || symptom.Spares(pod)

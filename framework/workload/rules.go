@@ -23,17 +23,22 @@ const (
 	upstreamWhenScaled target.Path = "spec.persistentVolumeClaimRetentionPolicy.whenScaled"
 )
 
-func (w *Workload) groupSize() int { return max(w.Target.Workload.Pods.Size, 1) }
+// groupSize returns how many pods each of a scenario's replicas stands for.
+func (w *Workload) groupSize() int {
+	pods := w.Target.Workload.Pods
+	return max(pods.Size, 1) * max(pods.Sets, 1)
+}
 
 // Rules returns what the case is held to. A deadline of 0 stands for the target's own, or else 30 seconds.
 func (w *Workload) Rules(deadline, patience time.Duration) timeline.Rules {
-	t, mode := w.Target, w.Target.Modes[w.Mode]
+	t, mode, pods := w.Target, w.Target.Modes[w.Mode], w.Target.Workload.Pods
 	if t.Deadline != nil {
 		deadline = cmp.Or(deadline, t.Deadline.Duration)
 	}
 	rules := timeline.Rules{
 		Clock: timeline.Renewing, Deadline: timeline.Span(cmp.Or(deadline, defaultDeadline)), Patience: timeline.Span(patience), Quiet: timeline.Span(defaultQuiet),
-		Ordinals: !t.Workload.Pods.Unnumbered, GroupSize: w.groupSize(),
+		Ordinals: pods.HasOrdinals(), GroupSize: max(pods.Size, 1), Sets: pods.Sets, SharedBudget: pods.SharedBudget,
+		CountedPartition: pods.CountedPartition, KeepsSurge: pods.KeepsSurge,
 		InPlace: mode.InPlace, Manual: t.Standard(w.Mode) == scenario.OnDelete,
 		ReportsGeneration: t.Workload.Status.ObservedGeneration != "", Evicts: t.Evicts,
 	}
@@ -72,6 +77,11 @@ func (w *Workload) Spec(state scenario.State) (*timeline.Spec, error) {
 		return nil, err
 	}
 	spec, paths := Spec(state), w.Target.Workload.Paths
+	if pods := w.Target.Workload.Pods; pods.SharedBudget {
+		// A percentage is of all the replicas that share it.
+		state.Replicas *= pods.Sets
+		spec.MaxUnavailable = state.Budget()
+	}
 	spec.DeletesClaims = cmp.Or(paths.WhenScaled, upstreamWhenScaled).Get(object.Object) == string(scenario.Delete)
 	if value := paths.MaxSurge.Get(object.Object); value != nil {
 		surge, err := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(fmt.Sprint(value))), state.Replicas, true)

@@ -35,7 +35,7 @@ func (w *Workload) lacksStatus() string {
 	status := w.Target.Workload.Status
 	readsDone := slices.Contains(w.Scenario.Invariants, scenario.Status) || w.expects(scenario.StatusDone)
 	switch {
-	case readsDone && len(status.Done) == 0:
+	case readsDone && !status.SaysDone():
 		return "The target does not say how its status calls a rollout complete."
 	case readsDone && status.ObservedGeneration == "":
 		return "The target's status has no observedGeneration, so one that is only late cannot be told from one that is false."
@@ -66,7 +66,7 @@ func (w *Workload) lacks(state scenario.State) string {
 		return fmt.Sprintf("The mode %s has no partition.", w.Mode)
 	case state.Storage && claimPath(api.Paths) == "":
 		return "The target's API has no claim templates."
-	case api.Pods.Unnumbered && (len(r.Ordinals) > 0 || state.Partition > 0):
+	case !api.Pods.HasOrdinals() && (len(r.Ordinals) > 0 || state.Partition > 0 && !api.Pods.CountedPartition):
 		return lacksOrdinals
 	case api.Pods.ReplicaLabel != "" && len(r.Ordinals) > 0:
 		return "The scenario limits a fault to some ordinals, and the target's pods are not named by theirs."
@@ -80,8 +80,8 @@ func (w *Workload) lacks(state scenario.State) string {
 
 func (w *Workload) lacksForSteps() string {
 	s := w.Scenario
-	byOrdinal := s.NeedsOrdinals()
-	if w.Target.Workload.Pods.Unnumbered && (byOrdinal || slices.ContainsFunc(s.Invariants, scenario.Invariant.NeedsOrdinals)) {
+	meaningless := func(i scenario.Invariant) bool { return i.NeedsOrdinals() && !w.Target.Has(i.Terms().Needs) }
+	if s.NeedsOrdinals() && !w.Target.Workload.Pods.HasOrdinals() || slices.ContainsFunc(s.Invariants, meaningless) {
 		return lacksOrdinals
 	}
 	if index, err := s.Impossible(w.Target.Standard(w.Mode)); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
 	"github.com/rollcall/rollcall/internal/lab/drive"
@@ -56,6 +57,9 @@ func writeReproduction(dir string, record drive.Record, result report.Result) er
 		fmt.Fprintf(s, "kubectl patch \"$(kubectl get nodes --output name | sed -n 1p)\" --subresource=status --type=merge --patch %s\n",
 			names.Command(fmt.Sprintf(`{"status":{"capacity":%s,"allocatable":%s}}`, amount, amount)))
 	}
+	if promotion := w.Target.Workload.Promote; promotion != nil {
+		s.explainPromotion(promotion)
+	}
 	for i, state := range w.Scenario.States() {
 		s.state = state
 		s.WriteString("\n")
@@ -63,6 +67,16 @@ func writeReproduction(dir string, record drive.Record, result report.Result) er
 		w.Scenario.Staged(i).Reproduce(s)
 	}
 	return errors.Join(append(s.faults, err, write(dir, "steps.sh", []byte(s.String()), 0o755))...)
+}
+
+// explainPromotion leaves pauses to the reader, since kubectl cannot evaluate the expression that tells of one.
+func (s *script) explainPromotion(promotion *target.Promotion) {
+	workload := s.Facts().Workload
+	patch := []string{"kubectl", "--namespace", s.workload.Namespace, "patch", "--type=merge", "--patch", promotion.Patch}
+	if promotion.Subresource != "" {
+		patch = append(patch, "--subresource="+promotion.Subresource)
+	}
+	s.Command("printf", `%s\n`, "Whenever the rollout pauses, run this in another terminal:", names.Command(append(patch, "--", workload.Kind, workload.Name)...))
 }
 
 // Command writes a line that is safe to run, and to print: a user's text may hold control characters.
@@ -83,10 +97,10 @@ func (s *script) save(object *unstructured.Unstructured) string {
 func (s *script) Line(format string, args ...any) { fmt.Fprintf(s, format+"\n", args...) }
 
 func (s *script) Pick(ordinal int) {
-	if s.workload.Target.Workload.Pods.Unnumbered {
+	if pods := s.workload.Target.Workload.Pods; !pods.HasOrdinals() {
 		s.Line("pod=$(pod %d)", ordinal-s.state.StartOrdinal+1)
 	} else {
-		s.Line("pod=$(pods | sed -n '/^[^ ]*-%d /{s/ .*//p;q;}')", ordinal)
+		s.Line("pod=$(pods | sed -n '/^[^ ]*-%d /{s/ .*//p;q;}')", ordinal+pods.FirstOrdinal)
 	}
 }
 
@@ -111,7 +125,7 @@ func (s *script) Facts() stage.Facts {
 	kind := w.Target.Workload.Object.Unstructured().GroupVersionKind().GroupKind()
 	facts := stage.Facts{
 		Workload: stage.Name{Kind: kind.String(), Name: w.Name()}, Token: w.Token(s.state), PodsPerReplica: w.PodsIn(1),
-		Quiet: s.rules.Quiet.Duration(), Deadline: s.rules.Deadline.Duration(),
+		Quiet: s.rules.Quiet.Duration(), Deadline: s.rules.Deadline.Duration(), FirstOrdinal: w.Target.Workload.Pods.FirstOrdinal,
 	}
 	if s.holder != nil {
 		facts.Queue, facts.QuotaUsed = stage.Name{Kind: s.holder.GetKind(), Name: s.holder.GetName()}, string(w.Target.Queue.Quota.Used)

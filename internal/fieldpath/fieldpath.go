@@ -6,88 +6,101 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 var (
-	wellFormed = regexp.MustCompile(`^[^.\[\]\s]+(\.[^.\[\]\s]+|\[\d{1,4}\])*$`)
-	segment    = regexp.MustCompile(`[^.\[\]]+|\[\d+\]`)
+	wellFormed = regexp.MustCompile(`^[^.\[\]\s]+(\.[^.\[\]\s]+|\[(\d{1,4}|\*|\w+=[^\[\]\s"'=]+)\])*$`)
+	segment    = regexp.MustCompile(`\[[^\]]*\]|[^.\[\]]+`)
 )
 
-// Path names a field: keys joined by dots, with [N] for an item of a list.
+// Every is the segment that stands for all the items of a list.
+const Every = "[*]"
+
+// Path names a field: keys joined by dots. In a list, [N] is an item by its index, [KEY=VALUE] the first with that field, and [*] every one.
 type Path string
 
 // Validate reports whether the path is well formed.
 func (p Path) Validate() error {
 	if !wellFormed.MatchString(string(p)) {
-		return fmt.Errorf("%q is not a field path; write it like spec.groups[0].replicas", p)
+		return fmt.Errorf("%q is not a field path; write it like spec.groups[0].replicas or status.conditions[type=Ready].status", p)
 	}
 	return nil
 }
 
-// Get returns the field's value, or nil if the object does not have it.
+// Segments splits the path into keys and items. An item keeps its brackets.
+func (p Path) Segments() []string { return segment.FindAllString(string(p), -1) }
+
+// Get returns the field's value, or nil if the object does not have it. Of several items, it reads the first.
 func (p Path) Get(object map[string]any) any {
 	if p == "" {
 		return nil
 	}
 	var value any = object
-	for _, part := range segment.FindAllString(string(p), -1) {
-		value = child(value, part)
+	for _, part := range p.Segments() {
+		fields, _ := value.(map[string]any)
+		list, _ := value.([]any)
+		if at := items(list, part); len(at) > 0 {
+			value = list[at[0]]
+		} else {
+			value = fields[part]
+		}
 	}
 	return value
 }
 
 // Set writes the field. It creates missing mappings on the way, but no list items.
 func (p Path) Set(object map[string]any, value any) error {
-	var parent any = object
-	parts := segment.FindAllString(string(p), -1)
-	for i, part := range parts {
-		next := value
-		if i < len(parts)-1 {
-			if next = child(parent, part); next == nil {
-				next = map[string]any{}
-			}
-		}
-		if !setChild(parent, part, next) {
-			return fmt.Errorf("%s does not fit the object at %q", p, part)
-		}
-		parent = next
+	if p == "" {
+		return nil
 	}
-	return nil
+	_, err := p.set(object, p.Segments(), value)
+	return err
 }
 
-func child(parent any, part string) any {
-	switch parent := parent.(type) {
-	case map[string]any:
-		return parent[part]
-	case []any:
-		if i, ok := index(part); ok && i < len(parent) {
-			return parent[i]
-		}
+// set returns what takes the place of parent once the value is at the end of the segments.
+func (p Path) set(parent any, segments []string, value any) (any, error) {
+	if len(segments) == 0 {
+		return value, nil
 	}
-	return nil
+	part, rest := segments[0], segments[1:]
+	if parent == nil {
+		parent = map[string]any{}
+	}
+	if fields, isMapping := parent.(map[string]any); isMapping && part[0] != '[' {
+		child, err := p.set(fields[part], rest, value)
+		if err == nil {
+			fields[part] = child
+		}
+		return fields, err
+	}
+	list, _ := parent.([]any)
+	at := items(list, part)
+	if len(at) == 0 {
+		return nil, fmt.Errorf("%s does not fit the object at %q", p, part)
+	}
+	for _, i := range at {
+		item, err := p.set(list[i], rest, value)
+		if err != nil {
+			return nil, err
+		}
+		list[i] = item
+	}
+	return list, nil
 }
 
-func setChild(parent any, part string, value any) bool {
-	i, isIndex := index(part)
-	switch parent := parent.(type) {
-	case map[string]any:
-		if !isIndex {
-			parent[part] = value
-			return true
-		}
-	case []any:
-		if isIndex && i < len(parent) {
-			parent[i] = value
-			return true
+// items returns the indices of the items that a segment picks.
+func items(list []any, part string) (at []int) {
+	inner, isItem := strings.CutPrefix(strings.TrimSuffix(part, "]"), "[")
+	key, wanted, selects := strings.Cut(inner, "=")
+	for i, item := range list {
+		fields, _ := item.(map[string]any)
+		if isItem && (part == Every || inner == strconv.Itoa(i) || selects && fields[key] != nil && fmt.Sprint(fields[key]) == wanted) {
+			at = append(at, i)
 		}
 	}
-	return false
-}
-
-func index(part string) (int, bool) {
-	if part[0] != '[' {
-		return 0, false
+	if part == Every {
+		return at
 	}
-	i, err := strconv.Atoi(part[1 : len(part)-1])
-	return i, err == nil
+	return at[:min(len(at), 1)]
 }

@@ -28,4 +28,6 @@ type Facts struct {
 	Token           string
 	PodsPerReplica  int
 	Quiet, Deadline time.Duration
+	// FirstOrdinal is the number in the name of the pod that scenarios call 0.
+	FirstOrdinal int
 }

@@ -36,6 +36,8 @@ type recorder struct {
 	// cancel ends the case's context once the case has been aborted.
 	cancel  context.CancelCauseFunc
 	changed chan struct{}
+	// paused holds the workload's latest state while that waits to be promoted.
+	paused chan *unstructured.Unstructured
 
 	mu       sync.Mutex
 	timeline *timeline.Timeline
@@ -59,7 +61,7 @@ func newRecorder(w *workload.Workload, rules timeline.Rules, skew func() time.Du
 	// The monotonic clock stops while a laptop sleeps, and would make a sound controller look hasty afterwards.
 	start := time.Now().Round(0)
 	return &recorder{
-		workload: w, skew: skew, cancel: cancel, changed: make(chan struct{}, 1),
+		workload: w, skew: skew, cancel: cancel, changed: make(chan struct{}, 1), paused: make(chan *unstructured.Unstructured, 1),
 		timeline: timeline.New(start, rules), judge: judge.New(rules),
 		pods: map[string]timeline.Pod{}, claims: map[string]timeline.Claim{}, objects: map[string]runtime.Object{},
 	}
@@ -199,6 +201,13 @@ func (r *recorder) observeCustom(object *unstructured.Unstructured) {
 		if r.status.Version = status.Version; r.status != status {
 			r.status = status
 			r.addLocked(timeline.Entry{Workload: &status})
+		}
+		select {
+		case <-r.paused:
+		default:
+		}
+		if status.Paused {
+			r.paused <- object
 		}
 	case r.workload.HoldsQuota(object):
 		if queue := r.workload.Queue(object); queue.Used != r.queue.Used {

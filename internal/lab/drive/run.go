@@ -54,6 +54,9 @@ func (d *Driver) newRun(ctx context.Context, c plan.Case, terms Terms) (_ contex
 	}
 	r.recorder.timeline.Case = timeline.Case{Target: c.Target.Name, Scenario: c.Scenario.Name, Mode: c.Mode, Provisional: c.Provisional()}
 	leave := d.enrol(r.recorder)
+	if promotion := c.Target.Workload.Promote; promotion != nil {
+		go r.promoteAtPauses(ctx, promotion)
+	}
 	return ctx, r, func() { leave(); cancel(nil) }
 }
 

@@ -27,7 +27,7 @@ type Terms struct {
 type Record struct {
 	Timeline *timeline.Timeline
 	Workload *workload.Workload
-	// Objects are the workload, pods and claims at the moment of the verdict, before any remedy.
+	// Objects are the workload, its pods and claims and what lies between, at the moment of the verdict, before any remedy.
 	Objects []runtime.Object
 }
 
@@ -112,7 +112,7 @@ func (t *Trial) End() Record {
 		// A step may have failed because the controller has died.
 		t.err = cmp.Or(d.healthy(t.ctx), t.err)
 	}
-	record := Record{Workload: r.workload, Objects: r.recorder.snapshot()}
+	record := Record{Workload: r.workload, Objects: r.withOwners(t.outer, r.recorder.snapshot())}
 	crashed, isCrash := errors.AsType[*crash](context.Cause(t.ctx))
 	switch {
 	case isCrash:
