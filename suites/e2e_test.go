@@ -1,18 +1,26 @@
 package suites_test
 
 import (
+	"context"
 	"flag"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
+	"github.com/onsi/gomega"
 	"github.com/spf13/pflag"
 
 	"github.com/rollcall/rollcall/framework/engine"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/rollout"
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/runflags"
 	"github.com/rollcall/rollcall/suites"
 )
+
+const description = "Rollcall"
 
 var flags runflags.Flags
 
@@ -29,13 +37,70 @@ func TestRollcall(t *testing.T) {
 		t.Fatal(err)
 	}
 	flags.Options.Progress = console.New(os.Stdout).WithoutCases()
+	config, _ := ginkgo.GinkgoConfiguration()
+	config.FailOnEmpty = true
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	if len(cases) > mostInTurn && !underGinkgo() {
+		describeBatch(t, cases)
+	} else {
+		describeSpecs(cases)
+	}
+	ginkgo.RunSpecs(t, description, config)
+}
+
+// describeSpecs has Ginkgo's first process open the lab, and every process take its specs there.
+func describeSpecs(cases []plan.Case) {
+	var lab *rollout.Lab
+	var selected []string
+	ginkgo.SynchronizedBeforeSuite(func(ctx context.Context) []byte {
+		opened, err := rollout.Open(ctx, flags.Selection, flags.Options)
+		gomega.Expect(err).NotTo(gomega.HaveOccurred())
+		// Ginkgo runs this once the other processes have finished.
+		ginkgo.DeferCleanup(func() {
+			whole, err := opened.Close()
+			gomega.Expect(err).NotTo(gomega.HaveOccurred())
+			gomega.Expect(!whole.Interrupted && whole.AllUnsupported()).To(gomega.BeFalse(), "every selected case that counts is unsupported, so nothing was judged")
+		})
+		if len(selected) > 0 {
+			opened.Warm(ctx, selected...)
+		}
+		return []byte(opened.Address())
+	}, func(address []byte) {
+		lab = rollout.Join(string(address))
+	})
+
+	suites.DescribeConformance(suites.Conformance{Cases: cases, Lab: func() *rollout.Lab { return lab }, Strict: flags.Options.Strict})
+	selected = targetsLeftByFilters(cases)
+}
+
+func targetsLeftByFilters(cases []plan.Case) (targets []string) {
+	left := map[string]bool{}
+	for _, spec := range ginkgo.PreviewSpecs(description).SpecReports.WithState(types.SpecStatePassed) {
+		left[spec.LeafNodeText] = true
+	}
+	for _, c := range cases {
+		if left[c.String()] && c.Unsupported() == "" {
+			targets = append(targets, c.Target.Name)
+		}
+	}
+	return targets
+}
+
+// mostInTurn is how many cases one process can take one after another in a few minutes.
+const mostInTurn = 40
+
+// underGinkgo tells the ginkgo command, and `go test` with a flag of Ginkgo's, from plain `go test`.
+func underGinkgo() (under bool) {
+	flag.Visit(func(f *flag.Flag) { under = under || strings.HasPrefix(f.Name, "ginkgo.") })
+	return under
+}
+
+func describeBatch(t *testing.T, cases []plan.Case) {
+	flags.Options.Progress.Say("Plain `go test` has one process, so these cases run as one batch. Use `ginkgo -p` for specs that take their own steps.")
 	run, err := engine.New(cases, flags.Options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(run.Release)
 	suites.DescribeRun(t.Context(), run)
-	config, _ := ginkgo.GinkgoConfiguration()
-	config.FailOnEmpty = true
-	ginkgo.RunSpecs(t, "Rollcall", config)
 }

@@ -1,13 +1,18 @@
 package suites
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 
+	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
 )
 
 const title = "Rollcall"
@@ -15,6 +20,7 @@ const title = "Rollcall"
 var reservedInLabels = regexp.MustCompile(`[&|!,()/:]`)
 
 // labels gives each name twice: plain, as in `recovery`, and with its kind, as in `suite:recovery`.
+// FeatureGate, Serial and Slow are as in Kubernetes' own suites.
 func labels(c plan.Case) (all ginkgo.Labels) {
 	for _, pair := range [][2]string{
 		{"suite", string(c.Scenario.Suite)}, {"target", c.Target.Name}, {"scenario", c.Scenario.Name},
@@ -26,7 +32,26 @@ func labels(c plan.Case) (all ginkgo.Labels) {
 	if c.Provisional() {
 		all = append(all, "provisional")
 	}
+	for _, gate := range slices.Sorted(maps.Keys(c.Target.FeatureGates)) {
+		if c.Target.FeatureGates[gate] {
+			all = append(all, "FeatureGate:"+gate)
+		}
+	}
+	if c.Scenario.Restarts() {
+		all = append(all, "Serial")
+	}
+	if isSlow(c) {
+		all = append(all, "Slow")
+	}
 	return all
+}
+
+// isSlow reports whether a case can be expected to wait for about a whole deadline.
+func isSlow(c plan.Case) bool {
+	const long = 20 * time.Second
+	getsStuck := func(gap target.KnownGap) bool { return gap.Verdict == judge.Stuck && !gap.Intermittent }
+	return slices.ContainsFunc(c.Target.Gaps(c.Scenario.Name, c.Mode, ""), getsStuck) ||
+		c.Scenario.HasStep(func(step scenario.Step) bool { return step.Wait.Duration(long) >= long })
 }
 
 // selectedByGinkgo predicts which specs Ginkgo's filters will let run. It is called from

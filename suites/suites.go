@@ -1,112 +1,111 @@
-// Package suites holds the Ginkgo suites: recovery, safety and queueing, with one
-// labelled spec for each case. The rollcall binary, `go test` and the ginkgo CLI all run these.
+// Package suites holds the Ginkgo suites: recovery, safety and queueing, with one labelled spec for each case.
+//
+// The founding reproductions are written out in the file of their suite. A spec must take exactly the steps
+// of the scenario file with its name, which `rollcall run` reads too. The other specs are made from their files.
 package suites
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	"github.com/onsi/gomega"
-	"k8s.io/client-go/rest"
 
-	"github.com/rollcall/rollcall/framework/engine"
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/matchers"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/rollout"
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
 )
 
-// Describe adds a spec for each selected case to the caller's Ginkgo suite:
-//
-//	var _ = suites.Describe(
-//		plan.Selection{Targets: []string{"my-target.yaml"}},
-//		engine.Options{RESTConfig: func() *rest.Config { return config }})
-//
-// A fault in the selection or the options becomes one failing spec.
-func Describe(selection plan.Selection, options engine.Options) bool {
-	run, err := newRun(selection, options)
-	if err != nil {
-		return ginkgo.It("Rollcall has a valid selection", func() { ginkgo.Fail(err.Error()) })
-	}
-	return DescribeRun(context.Background(), run)
+// Conformance is what DescribeConformance needs.
+type Conformance struct {
+	// Cases are those of the selection that the lab is opened with.
+	Cases []plan.Case
+	// Lab is called by each spec, so it can return what a SynchronizedBeforeSuite has opened or joined.
+	Lab func() *rollout.Lab
+	// Strict makes a spec fail on a known gap, and on what is provisional. Otherwise it is skipped.
+	Strict bool
 }
 
-// DescribeRun is Describe for a run that the caller holds, and so can ask for its report.
-//
-// Cases mostly wait, so all that Ginkgo has selected start together, and each spec
-// then waits for its own. The container is Ordered only to keep them in one process.
-func DescribeRun(ctx context.Context, run *engine.Run) bool {
-	return ginkgo.Describe(title, ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
-		ginkgo.BeforeAll(func() {
-			ginkgo.DeferCleanup(finish, run)
-			run.Start(ctx, selectedByGinkgo(run.Cases()))
-		})
-		for _, suite := range scenario.Suites() {
-			ginkgo.Context(string(suite), func() {
-				for _, c := range run.Cases() {
-					if c.Scenario.Suite == suite {
-						ginkgo.It(c.String(), labels(c), func(ctx context.Context) { assert(ctx, run, c) })
-					}
-				}
-			})
-		}
+// DescribeConformance adds a spec for each case to the caller's Ginkgo suite. Each spec takes its own steps, so run them with `ginkgo -p`.
+func DescribeConformance(conformance Conformance) bool {
+	return ginkgo.Describe(title, func() {
+		specs := &catalogue{conformance: conformance, written: map[string]bool{}}
+		describeRecovery(specs)
+		describeSafety(specs)
+		describeQueueing(specs)
 	})
 }
 
-func assert(ctx context.Context, run *engine.Run, c plan.Case) {
-	g := gomega.NewGomega(ginkgo.Fail)
-	ginkgo.By(c.Scenario.Rule)
-	result, err := run.Result(ctx, c)
-	g.Expect(err).NotTo(gomega.HaveOccurred())
-	if counted, counts := result.Counted(run.Strict()); counts && (counted.Verdict != judge.Unsupported || counted.Varies()) {
-		if run.Strict() {
-			g.Expect(counted).To(gomega.And(matchers.Conform(), matchers.Pass()))
-		} else {
-			g.Expect(result).To(matchers.Conform())
+// catalogue makes the specs of a selection.
+type catalogue struct {
+	conformance Conformance
+	// written holds the names of the built-in scenarios that are written out in Go.
+	written map[string]bool
+}
+
+// It adds a spec for each selected target and mode of a built-in scenario.
+func (s *catalogue) It(name string, steps func(*rollout.Workload)) {
+	s.written[name] = true
+	for _, c := range s.conformance.Cases {
+		if c.Scenario.Builtin && c.Scenario.Name == name {
+			s.add(c, types.NewCodeLocation(1), steps)
 		}
 	}
-	if excuse := result.Excuse(run.Strict()); excuse != "" {
-		// Ginkgo has no state for an expected or a provisional failure, and neither must ever read as a pass.
+}
+
+// TheRestOf adds the specs of a suite's other scenarios, with the steps that their files have.
+func (s *catalogue) TheRestOf(suite scenario.Suite) {
+	for _, c := range s.conformance.Cases {
+		if c.Scenario.Suite == suite && (!c.Scenario.Builtin || !s.written[c.Scenario.Name]) {
+			s.add(c, types.NewCodeLocation(1), func(web *rollout.Workload) {
+				for _, step := range c.Scenario.Steps {
+					web.Do(step)
+				}
+			})
+		}
+	}
+}
+
+func (s *catalogue) add(c plan.Case, location types.CodeLocation, steps func(*rollout.Workload)) {
+	decorators := []any{location, labels(c)}
+	if c.Scenario.Restarts() {
+		decorators = append(decorators, ginkgo.Serial)
+	}
+	ginkgo.It(c.String(), decorators, func(ctx context.Context) {
+		ginkgo.AddReportEntry("Rule", c.Scenario.Rule, ginkgo.ReportEntryVisibilityFailureOrVerbose)
+		web := s.conformance.Lab().Follow(ctx, excusing{Spec(), s.conformance.Strict}, c)
+		steps(web)
+		gomega.Expect(web.Result()).To(conform(s.conformance.Strict))
+	})
+}
+
+// excusing skips a spec whose case has ended as the target says that it will.
+type excusing struct {
+	rollout.Narrator
+	strict bool
+}
+
+func (e excusing) Judged(result report.Result, record *timeline.Timeline) {
+	e.Narrator.Judged(result, record)
+	skipIfExcused(result, e.strict)
+}
+
+func conform(strict bool) gomega.OmegaMatcher {
+	if strict {
+		return gomega.And(matchers.Pass(), gomega.WithTransform(func(result report.Result) string { return result.Objection(true) }, gomega.BeEmpty()))
+	}
+	return matchers.Conform()
+}
+
+// skipIfExcused is there because Ginkgo has no state for an expected or a provisional failure, and neither must ever read as a pass.
+func skipIfExcused(result report.Result, strict bool) {
+	counted, counts := result.Counted(strict)
+	fails := counts && (counted.Verdict == judge.Error || result.Objection(strict) != "")
+	if excuse := result.Excuse(strict); excuse != "" && !fails {
 		ginkgo.Skip(excuse)
 	}
-}
-
-func finish(run *engine.Run) error {
-	whole, err := run.Finish()
-	if err == nil && !whole.Interrupted && whole.AllUnsupported() {
-		return errors.New("every selected case that counts is unsupported, so nothing was judged")
-	}
-	return err
-}
-
-// RunCase runs one case on the caller's cluster, for use with the matchers:
-//
-//	Expect(suites.RunCase(ctx, config, "my-target.yaml", "rolling-update", "ordered")).To(matchers.Pass())
-func RunCase(ctx context.Context, config *rest.Config, target, scenario, mode string) (report.Result, error) {
-	run, err := newRun(
-		plan.Selection{Targets: []string{target}, Scenarios: []string{scenario}, Modes: []string{mode}},
-		engine.Options{RESTConfig: func() *rest.Config { return config }})
-	if err != nil {
-		return report.Result{}, err
-	}
-	if cases := run.Cases(); len(cases) > 1 {
-		return report.Result{}, fmt.Errorf("%q selects %d cases, and RunCase runs one", scenario, len(cases))
-	}
-	whole, err := run.Complete(ctx)
-	if err != nil {
-		return report.Result{}, err
-	}
-	return whole.Results[0], nil
-}
-
-func newRun(selection plan.Selection, options engine.Options) (*engine.Run, error) {
-	cases, err := selection.Cases()
-	if err != nil {
-		return nil, err
-	}
-	options.Shard = selection.Shard.String()
-	return engine.New(cases, options)
 }

@@ -37,6 +37,10 @@ type Desk struct {
 	mu      sync.Mutex
 	results []report.Result
 	notes   []string
+	// tries counts the visits of each case, by its name.
+	tries map[string]int
+	// incomplete says that a case was given up.
+	incomplete atomic.Bool
 }
 
 // bench is a lab of the desk's, and what is under way on it.
@@ -49,10 +53,7 @@ type bench struct {
 	failed  atomic.Bool
 	// users is guarded by the desk's labsMu.
 	users int
-	// peace is held for reading by each case, and for writing by one that needs the lab to itself.
-	peace sync.RWMutex
-	// running counts the cases under way, and crowds the times that it has gone above few.
-	running, crowds atomic.Int64
+	room  *room
 }
 
 // OpenDesk checks the options, takes the output folder and picks the provider. Cancelling ctx interrupts the start of any lab.
@@ -66,7 +67,7 @@ func OpenDesk(ctx context.Context, targets []*target.Target, options Options) (*
 	if err := v.claim(); err != nil {
 		return nil, err
 	}
-	d := &Desk{venue: v, targets: targets, parallel: slots(cmp.Or(options.Parallel, math.MaxInt32))}
+	d := &Desk{venue: v, targets: targets, tries: map[string]int{}, parallel: slots(cmp.Or(options.Parallel, math.MaxInt32))}
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	v.enter(ctx, targets)
 	return d, nil
@@ -79,6 +80,20 @@ func (d *Desk) Lab(ctx context.Context, t *target.Target) (*lab.Lab, error) {
 		return nil, err
 	}
 	return b.lab, nil
+}
+
+// Warm opens the labs of as many of these targets as the machine has room for. It leaves failures for their cases to report.
+func (d *Desk) Warm(ctx context.Context, targets []*target.Target) {
+	var cases []plan.Case
+	for _, t := range targets {
+		cases = append(cases, plan.Case{Target: t})
+	}
+	groups := groupsOf(cases, d.venue.options.FeatureGates)
+	for _, g := range groups[:min(len(groups), d.venue.site.clusters)] {
+		if _, giveBack, err := d.borrow(ctx, g.target()); err == nil {
+			giveBack()
+		}
+	}
 }
 
 // borrow returns a target's lab, which stays open until giveBack is called.
@@ -95,7 +110,14 @@ func (d *Desk) borrow(ctx context.Context, t *target.Target) (b *bench, giveBack
 		defer d.labsMu.Unlock()
 		b.users--
 	}
-	if err := b.open(); err != nil {
+	opened := make(chan error, 1)
+	go func() { opened <- b.open() }()
+	select {
+	case err = <-opened:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err != nil {
 		giveBack()
 		return nil, nil, err
 	}
@@ -119,7 +141,7 @@ func (d *Desk) find(t *target.Target) *bench {
 		d.clear(d.benches[idle], false)
 		d.benches = slices.Delete(d.benches, idle, idle+1)
 	}
-	b := &bench{users: 1, targets: slices.DeleteFunc(slices.Clone(d.targets), func(other *target.Target) bool { return !shares(other) })}
+	b := &bench{users: 1, room: newRoom(), targets: slices.DeleteFunc(slices.Clone(d.targets), func(other *target.Target) bool { return !shares(other) })}
 	if len(b.targets) == 0 {
 		b.targets = []*target.Target{t}
 	}
@@ -155,6 +177,17 @@ func (d *Desk) Save(ctx context.Context, c plan.Case, record lab.Record, result 
 	d.venue.save(ctx, d.venue.folderOf(c, 1), record, result)
 }
 
+// nextFolder returns the folder of a case's next try, so that a flake's evidence outlasts the try that passes.
+func (d *Desk) nextFolder(c plan.Case) string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.tries[c.String()]++
+	if try := d.tries[c.String()]; try > 1 {
+		return fmt.Sprintf("%s.try-%d", d.venue.folderOf(c, 1), try)
+	}
+	return d.venue.folderOf(c, 1)
+}
+
 // Add puts a result into the report. It replaces any earlier one of its case, and a note says so if the verdict was another.
 func (d *Desk) Add(result report.Result) {
 	d.mu.Lock()
@@ -178,7 +211,7 @@ func (d *Desk) Note(note string) {
 // Close ends the labs and writes the report, which is returned even if writing it failed. No case may be under way.
 func (d *Desk) Close() (*report.Report, error) {
 	whole := report.New()
-	whole.Interrupted = d.ctx.Err() != nil && !errors.Is(context.Cause(d.ctx), context.DeadlineExceeded)
+	whole.Interrupted = d.incomplete.Load() || d.ctx.Err() != nil && !errors.Is(context.Cause(d.ctx), context.DeadlineExceeded)
 	d.cancel()
 	var closing sync.WaitGroup
 	for _, b := range d.benches {
@@ -186,7 +219,10 @@ func (d *Desk) Close() (*report.Report, error) {
 	}
 	closing.Wait()
 	whole.Results, whole.Notes = d.results, d.notes
-	return whole, d.venue.leave(whole, d.targets)
+	tried := slices.DeleteFunc(slices.Clone(d.targets), func(t *target.Target) bool {
+		return d.venue.versions[t.Name] == "" && !slices.ContainsFunc(d.results, func(result report.Result) bool { return result.Target == t.Name })
+	})
+	return whole, d.venue.leave(whole, tried)
 }
 
 // Keeps reports whether the closed desk holds clusters that live only as long as this process.

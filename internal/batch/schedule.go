@@ -21,8 +21,7 @@ func (r *round) schedule(ctx context.Context, cases []plan.Case) {
 		switch gap := c.Target.Gap(c.Scenario.Name, c.Mode, r.lab.Version()); {
 		case c.Scenario.Restarts():
 			restarting = append(restarting, c)
-		// A queue that is behind frees its quota late, which would hide that it frees it too soon.
-		case gap != nil && gap.Intermittent, c.Target.Queue != nil && c.Scenario.Shrinks():
+		case isRacy(c, r.lab.Version()):
 			racy = append(racy, c)
 		case gap != nil && gap.Verdict == judge.Stuck:
 			waiting = append(waiting, c)
@@ -44,6 +43,13 @@ func (r *round) schedule(ctx context.Context, cases []plan.Case) {
 		v.say("Running %s of %s again, one at a time, after a crash or an eviction.", plural.Of(len(again), "case"), title(targetsOf(again)))
 	}
 	r.runAll(ctx, again, 1, true)
+}
+
+// isRacy reports whether how busy the controller is could decide a case.
+func isRacy(c plan.Case, kubernetes string) bool {
+	gap := c.Target.Gap(c.Scenario.Name, c.Mode, kubernetes)
+	// A queue that is behind frees its quota late, which would hide that it frees it too soon.
+	return gap != nil && gap.Intermittent || c.Target.Queue != nil && c.Scenario.Shrinks()
 }
 
 // runAll starts each case when the machine has room for it, and waits for them

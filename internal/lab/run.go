@@ -107,10 +107,18 @@ func (t *Trial) End() Record {
 	return Record{Outcome: judge.Timeline(evidence.Timeline), Evidence: evidence, Took: time.Since(t.began), Kubernetes: t.lab.version, logs: t.logs}
 }
 
-// Admit says why a case cannot run here, if it cannot. A target's first case waits for its controller to be at work.
-func (l *Lab) Admit(ctx context.Context, c plan.Case) error {
+// Supports says what a case's target lacks for it, on any cluster.
+func Supports(c plan.Case) error {
 	if lack := c.Unsupported(); lack != "" {
 		return drive.Unsupported("%s", lack)
+	}
+	return nil
+}
+
+// Admit says why a case cannot run here, if it cannot. A target's first case waits for its controller to be at work.
+func (l *Lab) Admit(ctx context.Context, c plan.Case) error {
+	if err := Supports(c); err != nil {
+		return err
 	}
 	if c.Target.TalksToPods && !l.config.Source.Traits.RunsPods {
 		return drive.Unsupported("the controller talks to its pods, and nothing runs in them on this cluster. Use kind")

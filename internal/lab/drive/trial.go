@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -87,7 +88,10 @@ func (t *Trial) Append(step scenario.Step, last bool, check func(context.Context
 	longer.Scenario.Steps = append(slices.Clone(w.Scenario.Steps), step)
 	if t.err = check(t.ctx, longer); t.err == nil {
 		t.run.recorder.locked(func() { *w = *t.run.driver.workloadOf(longer, t.run.namespace) })
-		t.err = t.run.lacks()
+		if t.err = t.run.lacks(); t.err == nil && t.run.scarceOn != "" {
+			// The longer scenario may have more replicas.
+			t.err = t.run.setScarceResource(t.ctx, strconv.Quote(strconv.Itoa(w.ScarceAmount())))
+		}
 	}
 	t.take(last)
 }

@@ -1,0 +1,101 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/names"
+	"github.com/rollcall/rollcall/internal/remote"
+	"github.com/rollcall/rollcall/internal/suggest"
+)
+
+// Case is what a test says before its first step. Only Mode is required.
+type Case struct {
+	// Target is the name of one of the lab's targets. It may be left out if there is only one.
+	Target string
+	Mode   scenario.Mode
+	// Workload holds the settings that the workload starts with, and Invariants what is checked besides the mode's promises.
+	Workload   scenario.Settings
+	Invariants []scenario.Invariant
+	// Alone gives the case its cluster to itself, which it needs to restart the controller.
+	Alone bool
+
+	// Name and Suite place the case in the report. They default to the test's name, and to recovery.
+	// A later case with the same name, target and mode takes the place of an earlier one there.
+	Name  string
+	Suite scenario.Suite
+}
+
+// Test is the running test: a *testing.T, or suites.Spec() in Ginkgo.
+type Test interface {
+	Name() string
+	Helper()
+	Cleanup(func())
+	Failed() bool
+	Skipped() bool
+	Log(...any)
+	Fatal(...any)
+}
+
+// Narrator is a Test that has its own way to tell of a case. Any other gets lines in its log.
+type Narrator interface {
+	Test
+	// By is called just before a step is taken.
+	By(step string)
+	// Judged is called when the case is over. The timeline is nil if it never began.
+	Judged(report.Result, *timeline.Timeline)
+}
+
+// logged tells of a case in a test's log.
+type logged struct{ Test }
+
+func (l logged) By(step string) { l.Log("Step:", step) }
+
+func (l logged) Judged(result report.Result, _ *timeline.Timeline) { l.Log(result.Details()) }
+
+// Begin starts a case in a namespace of its own. The test fails if it ends before the case has been judged.
+func (l *Lab) Begin(ctx context.Context, t Test, c Case) *Workload {
+	t.Helper()
+	name := cmp.Or(c.Name, t.Name())
+	own := scenario.Scenario{
+		Name: names.Clip(name, 90), Rule: name, Suite: cmp.Or(c.Suite, scenario.Recovery), Basis: scenario.Stricter,
+		Workload: c.Workload, Invariants: c.Invariants,
+	}
+	err := suggest.Check("suite", own.Suite, scenario.Suites())
+	for _, invariant := range c.Invariants {
+		err = cmp.Or(err, suggest.Check("invariant", invariant, scenario.Invariants()))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l.start(ctx, t, &Workload{taken: own}, remote.Request{Target: c.Target, Mode: c.Mode, Own: &own, Alone: c.Alone})
+}
+
+// Follow is Begin for one of the cases that the lab's selection has. The test must take exactly
+// the steps of that scenario, and fails otherwise, so that the two cannot drift apart.
+func (l *Lab) Follow(ctx context.Context, t Test, c plan.Case) *Workload {
+	t.Helper()
+	w := &Workload{script: slices.Clone(c.Scenario.Steps), taken: scenario.Scenario{Name: c.Scenario.Name}}
+	return l.start(ctx, t, w, remote.Request{Target: c.Target.Name, Mode: c.Mode, Scenario: c.Scenario.Name})
+}
+
+func (l *Lab) start(ctx context.Context, t Test, w *Workload, request remote.Request) *Workload {
+	t.Helper()
+	var narrates bool
+	if w.test, narrates = t.(Narrator); !narrates {
+		w.test = logged{t}
+	}
+	var err error
+	if w.client, err = remote.Dial(l.address); err != nil {
+		t.Fatal("The lab is not open: ", err)
+	}
+	t.Cleanup(w.close)
+	w.ctx = ctx
+	w.hear(w.client.Begin(ctx, request))
+	return w
+}

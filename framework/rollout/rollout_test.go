@@ -1,0 +1,182 @@
+package rollout_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/rollout"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/remote"
+)
+
+func rollBack(g Gomega, web *rollout.Workload) {
+	web.Apply("v1")
+	g.Expect(web).To(rollout.Converge())
+	web.Break("v2", scenario.BadImage)
+	g.Expect(web).To(rollout.ShowTheFault())
+	web.RollBack()
+}
+
+func recovers(g Gomega, web *rollout.Workload) {
+	rollBack(g, web)
+	g.Expect(web).To(rollout.Recover())
+}
+
+func doesNotRecover(g Gomega, web *rollout.Workload) {
+	rollBack(g, web)
+	g.Expect(web).NotTo(rollout.Recover())
+}
+
+func TestATestPassesOnlyOnTheVerdictThatItAskedFor(t *testing.T) {
+	for name, test := range map[string]struct {
+		desk   standIn
+		follow bool
+		body   func(Gomega, *rollout.Workload)
+		// failure is part of why the test fails, or empty if it passes.
+		failure string
+	}{
+		"a recovery":                          {desk: standIn{verdict: judge.Pass}, body: recovers},
+		"a broken invariant":                  {desk: standIn{verdict: judge.Unsafe}, body: recovers, failure: "unsafe: the reason"},
+		"a deadline missed in the middle":     {desk: standIn{verdict: judge.Stuck, endsAt: 2}, body: recovers, failure: "stuck: the reason"},
+		"a failure that was expected":         {desk: standIn{verdict: judge.Stuck}, body: doesNotRecover},
+		"a failed experiment is no such one":  {desk: standIn{verdict: judge.Error}, body: doesNotRecover, failure: "was not judged"},
+		"nor is a case that is unsupported":   {desk: standIn{verdict: judge.Unsupported}, body: doesNotRecover, failure: "was not judged"},
+		"no matcher at the end":               {desk: standIn{verdict: judge.Pass}, body: rollBack, failure: "Nothing has checked the case's invariants"},
+		"a refused change that nobody checks": {desk: standIn{verdict: judge.Stuck, endsAt: 5}, body: rollBack, failure: "no matcher has looked at its verdict"},
+		"a step after the end": {desk: standIn{verdict: judge.Pass}, failure: "comes after the case's last", body: func(g Gomega, web *rollout.Workload) {
+			recovers(g, web)
+			web.Scale(5)
+		}},
+		"a step that no controller could satisfy": {failure: "no controller can converge", body: func(g Gomega, web *rollout.Workload) {
+			web.Break("v1", scenario.Crashloop)
+			g.Expect(web).To(rollout.Recover())
+		}},
+		"nothing to roll back to": {failure: "no earlier revision", body: func(_ Gomega, web *rollout.Workload) {
+			web.Apply("v1")
+			web.RollBack()
+		}},
+		"a scenario followed to its end":   {follow: true, desk: standIn{verdict: judge.Pass}, body: recovers},
+		"one that passed on a second try":  {follow: true, desk: standIn{verdict: judge.Pass, endsAt: 2}, body: recovers},
+		"a step that the scenario has not": {follow: true, failure: `its step 1 is "apply v2"`, body: func(_ Gomega, web *rollout.Workload) { web.Apply("v2") }},
+		"an end before that of the scenario": {follow: true, failure: "ends before step 3", body: func(g Gomega, web *rollout.Workload) {
+			web.Apply("v1")
+			g.Expect(web).To(rollout.Recover())
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, lab := NewWithT(t), join(t, &test.desk)
+			cases, err := plan.Selection{Targets: []string{"statefulset"}, Scenarios: []string{"bad-image-rollback"}}.Cases()
+			g.Expect(err).NotTo(HaveOccurred())
+			failure := try(func(inner *innerTest) {
+				if test.follow {
+					test.body(NewWithT(inner), lab.Follow(t.Context(), inner, cases[0]))
+				} else {
+					test.body(NewWithT(inner), lab.Begin(t.Context(), inner, rollout.Case{Mode: scenario.Ordered}))
+				}
+			})
+			g.Expect(failure == "").To(Equal(test.failure == ""), failure)
+			g.Expect(failure).To(ContainSubstring(test.failure))
+		})
+	}
+}
+
+func TestAnInterruptedTestGivesItsCaseUp(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	desk := &standIn{abandoned: make(chan struct{})}
+	desk.during = func() {
+		interrupt()
+		<-desk.ctx.Done()
+	}
+	lab := join(t, desk)
+	failure := try(func(inner *innerTest) { lab.Begin(ctx, inner, rollout.Case{Mode: scenario.Ordered}).Apply("v1") })
+	NewWithT(t).Expect(failure).To(Equal(context.Canceled.Error()))
+	<-desk.abandoned
+}
+
+func join(t *testing.T, desk *standIn) *rollout.Lab {
+	server, err := remote.Serve(t.Context(), func(ctx context.Context, _ remote.Request) (remote.Case, error) {
+		desk.ctx = ctx
+		return desk, nil
+	})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = server.Close() })
+	return rollout.Join(server.Address())
+}
+
+// standIn is a case that ends with a verdict at its last step, or at the step numbered endsAt.
+type standIn struct {
+	verdict   judge.Verdict
+	endsAt    int
+	during    func()
+	abandoned chan struct{}
+
+	ctx   context.Context
+	steps int
+	over  bool
+}
+
+func (*standIn) Namespace() string { return "" }
+func (s *standIn) Going() bool     { return !s.over }
+
+func (s *standIn) Take(_ scenario.Step, last bool) {
+	s.steps++
+	if s.over = last || s.steps == s.endsAt; s.during != nil {
+		s.during()
+	}
+}
+
+func (s *standIn) End() (report.Result, *timeline.Timeline) {
+	return report.Result{Verdict: s.verdict, Expected: judge.Pass, Reason: "the reason"}, nil
+}
+
+func (s *standIn) Abandon() {
+	if s.abandoned != nil {
+		close(s.abandoned)
+	}
+}
+
+// innerTest is a test whose failure is the thing under test.
+type innerTest struct {
+	failure  string
+	cleanups []func()
+}
+
+// try runs a test and its cleanups, and returns why it failed.
+func try(body func(*innerTest)) string {
+	inner := &innerTest{}
+	run := func(part func()) {
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			part()
+		}()
+		<-done
+	}
+	run(func() { body(inner) })
+	for _, cleanup := range inner.cleanups {
+		run(cleanup)
+	}
+	return inner.failure
+}
+
+func (*innerTest) Name() string             { return "inner" }
+func (*innerTest) Helper()                  {}
+func (*innerTest) Log(...any)               {}
+func (*innerTest) Skipped() bool            { return false }
+func (i *innerTest) Failed() bool           { return i.failure != "" }
+func (i *innerTest) Cleanup(cleanup func()) { i.cleanups = append(i.cleanups, cleanup) }
+
+func (i *innerTest) Fatalf(format string, args ...any) { i.Fatal(fmt.Sprintf(format, args...)) }
+
+func (i *innerTest) Fatal(args ...any) {
+	i.failure = fmt.Sprint(args...)
+	runtime.Goexit()
+}
