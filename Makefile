@@ -92,6 +92,11 @@ archive-trial: ## Run a release archive with no Go, from mirrors that drop conne
 	PLATFORMS=linux/$$(go env GOARCH) scripts/dist.sh $(VERSION) '$(LDFLAGS)'
 	go test -count 1 -timeout 60m -v -run '^TestAReleaseArchiveNeedsNoGo$$' ./test -archive $(CURDIR)/dist/rollcall_*.tar.gz -archive-scenario $(call quote,$(or $(SCENARIO),*))
 
+FOUNDING := rolling-update,bad-image-rollback,unschedulable-resources,missing-secret,crashloop-rollback,crashloop-max-unavailable
+.PHONY: ginkgo
+ginkgo: ## Run the founding reproductions on statefulset as parallel Ginkgo specs; takes CLUSTER=, and Ginkgo's flags in ARGS=
+	go tool ginkgo -p --procs 12 --label-filter 'target: containsAny statefulset && scenario: containsAny {$(FOUNDING)}' $(ARGS) ./suites -- -rollcall.cluster=$(CLUSTER)
+
 examples: build ## Run the example targets and the example module
 	go build -o examples/operator/bin/operator ./examples/operator
 	bin/rollcall run --cluster local --out _artifacts/examples --target examples/operator/target.yaml --target examples/cloneset.yaml

@@ -13,6 +13,7 @@ import (
 	"github.com/rollcall/rollcall/framework/engine"
 	"github.com/rollcall/rollcall/framework/matchers"
 	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/rollout"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/suites"
 )
@@ -41,4 +42,21 @@ var _ = suites.Describe(
 var _ = It("updates a StatefulSet within its budget", func(ctx context.Context) {
 	Expect(suites.RunCase(ctx, config, "statefulset", "rolling-update", "parallel")).
 		To(And(matchers.Pass(), Not(matchers.Break(scenario.Budget))))
+})
+
+// Or write the steps yourself.
+var _ = It("rolls a Deployment back from a missing Secret", func(ctx context.Context) {
+	lab, err := rollout.Open(ctx, plan.Selection{Targets: []string{"deployment"}}, engine.Options{RESTConfig: func() *rest.Config { return config }})
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(lab.Close)
+
+	web := lab.Begin(ctx, suites.Spec(), rollout.Case{Mode: scenario.Parallel, Workload: scenario.Settings{Replicas: new(2)}})
+	web.Apply("v1")
+	Expect(web).To(rollout.Converge())
+
+	web.Break("v2", scenario.MissingSecret)
+	Expect(web).To(rollout.ShowTheFault())
+
+	web.RollBack()
+	Expect(web).To(rollout.Recover())
 })

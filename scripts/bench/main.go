@@ -24,7 +24,7 @@ const (
 var measurements = []struct {
 	name    string
 	measure func()
-}{{"single", single}, {"scale", scale}, {"matrix", matrix}, {"baseline", baseline}, {"cold", cold}}
+}{{"single", single}, {"scale", scale}, {"matrix", matrix}, {"endurance", endurance}, {"baseline", baseline}, {"cold", cold}}
 
 func main() {
 	if slices.Equal(os.Args[1:], []string{"inside-engine"}) {
@@ -47,7 +47,7 @@ func must[T any](value T, err error) T {
 }
 
 func goal(what string, figure, limit float64, met bool, detail string, args ...any) {
-	fmt.Printf("%-7s %s: %.1f, against a goal of %g. %s\n", map[bool]string{true: "met", false: "MISSED"}[met], what, figure, limit, fmt.Sprintf(detail, args...))
+	fmt.Printf("%-7s %s: %.2f, against a goal of %g. %s\n", map[bool]string{true: "met", false: "MISSED"}[met], what, figure, limit, fmt.Sprintf(detail, args...))
 }
 
 func atMost(what string, figure, limit float64, detail string, args ...any) {

@@ -13,11 +13,12 @@ import (
 )
 
 // usage is what one command took. CPU time and memory are its own, without its children's, and need Linux.
-type usage struct{ seconds, firstVerdict, cpu, megabytes float64 }
+// megabytes is the peak of its memory, and resident what it had when last sampled.
+type usage struct{ seconds, firstVerdict, cpu, megabytes, resident float64 }
 
 var (
 	verdictLine = regexp.MustCompile(`^\[\d+/\d+\] (pass|stuck|unsafe)`)
-	peakMemory  = regexp.MustCompile(`VmHWM:\s*(\d+)`)
+	peakMemory  = regexp.MustCompile(`VmHWM:\s*(\d+) kB\s*VmRSS:\s*(\d+)`)
 )
 
 // measure runs a command, which must succeed, and appends its output to a log.
@@ -63,5 +64,6 @@ func (u *usage) sample(pid int) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if match := peakMemory.FindSubmatch(status); match != nil {
 		u.megabytes = must(strconv.ParseFloat(string(match[1]), 64)) / 1024
+		u.resident = must(strconv.ParseFloat(string(match[2]), 64)) / 1024
 	}
 }

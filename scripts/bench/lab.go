@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/batch"
+	"github.com/rollcall/rollcall/internal/lab"
+)
+
+// endurance gives one lab 1,000 rolling updates, each after the last has ended.
+func endurance() {
+	ctx := context.Background()
+	c := must(plan.Selection{Targets: []string{"statefulset"}, Scenarios: []string{"rolling-update"}, Modes: []string{"parallel"}}.Cases())[0]
+	// The long hold at the end of a scenario costs the same every time, and would hide a slowdown.
+	c.Scenario.Steps = append(c.Scenario.Steps, scenario.Step{Wait: "1ms"})
+	desk := must(batch.OpenDesk(ctx, []*target.Target{c.Target}, batch.Options{Cluster: clusters.Local}))
+	defer desk.Close()
+	l := must(desk.Lab(ctx, c.Target))
+
+	var hundreds []usage
+	for len(hundreds) < 10 {
+		hundred, began, before := usage{}, time.Now(), family()
+		for range 100 {
+			if outcome := l.Run(ctx, c, lab.Terms{}).Outcome; outcome.Verdict != judge.Pass {
+				log.Panicf("a case was %s: %s", outcome.Verdict, outcome.Reason)
+			}
+			hundred.resident += family().resident / 100
+		}
+		hundred.seconds, hundred.cpu = time.Since(began).Seconds(), family().cpu-before.cpu
+		hundreds = append(hundreds, hundred)
+		fmt.Printf("        hundred %d: %.0fs, %.0f CPU-seconds, %.0f MB\n", len(hundreds), hundred.seconds, hundred.cpu, hundred.resident)
+	}
+	second, last := hundreds[1], hundreds[9]
+	atMost("time of the last hundred cases, beside the second", last.seconds/second.seconds, 1.2, "%.0fs and %.0fs.", last.seconds, second.seconds)
+	atMost("their CPU time", last.cpu/second.cpu, 1.2, "%.0fs and %.0fs, control plane included.", last.cpu, second.cpu)
+	atMost("their mean memory", last.resident/second.resident, 1.2, "%.0f MB and %.0f MB, control plane included.", last.resident, second.resident)
+}
+
+// family returns the CPU time so far, and the present memory, of this process and its children.
+func family() (all usage) {
+	pids := []string{strconv.Itoa(os.Getpid())}
+	for _, file := range must(filepath.Glob("/proc/self/task/*/children")) {
+		children, _ := os.ReadFile(file)
+		pids = append(pids, strings.Fields(string(children))...)
+	}
+	if len(pids) == 1 {
+		log.Panic("found no process of the control plane in /proc")
+	}
+	for _, pid := range pids {
+		var one usage
+		one.sample(must(strconv.Atoi(pid)))
+		all.cpu, all.resident = all.cpu+one.cpu, all.resident+one.resident
+	}
+	return all
+}
