@@ -95,7 +95,7 @@ archive-trial: ## Run a release archive with no Go, from mirrors that drop conne
 FOUNDING := rolling-update,bad-image-rollback,unschedulable-resources,missing-secret,crashloop-rollback,crashloop-max-unavailable
 .PHONY: ginkgo
 ginkgo: ## Run the founding reproductions on statefulset as parallel Ginkgo specs; takes CLUSTER=, and Ginkgo's flags in ARGS=
-	go tool ginkgo -p --procs 12 --label-filter 'target: containsAny statefulset && scenario: containsAny {$(FOUNDING)}' $(ARGS) ./suites -- -rollcall.cluster=$(CLUSTER)
+	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )go tool ginkgo -p --procs 12 --label-filter 'target: containsAny statefulset && scenario: containsAny {$(FOUNDING)}' $(ARGS) ./suites -- -rollcall.cluster=$(CLUSTER)
 
 examples: build ## Run the example targets and the example module
 	go build -o examples/operator/bin/operator ./examples/operator

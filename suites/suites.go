@@ -76,7 +76,7 @@ func (s *catalogue) add(c plan.Case, location types.CodeLocation, steps func(*ro
 		decorators = append(decorators, ginkgo.Serial)
 	}
 	ginkgo.It(c.String(), decorators, func(ctx context.Context) {
-		ginkgo.AddReportEntry("Rule", c.Scenario.Rule, ginkgo.ReportEntryVisibilityFailureOrVerbose)
+		ginkgo.AddReportEntry("Rule", report.Printable(c.Scenario.Rule), ginkgo.ReportEntryVisibilityFailureOrVerbose)
 		web := s.conformance.Lab().Follow(ctx, excusing{Spec(), s.conformance.Strict}, c)
 		steps(web)
 		gomega.Expect(web.Result()).To(conform(s.conformance.Strict))

@@ -220,7 +220,7 @@ func (d *Desk) Close() (*report.Report, error) {
 	closing.Wait()
 	whole.Results, whole.Notes = d.results, d.notes
 	tried := slices.DeleteFunc(slices.Clone(d.targets), func(t *target.Target) bool {
-		return d.venue.versions[t.Name] == "" && !slices.ContainsFunc(d.results, func(result report.Result) bool { return result.Target == t.Name })
+		return len(d.results) > 0 && !slices.ContainsFunc(d.results, func(result report.Result) bool { return result.Target == t.Name })
 	})
 	return whole, d.venue.leave(whole, tried)
 }
