@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -32,7 +31,9 @@ type Controller struct {
 
 	// Manifests are files, folders and kustomizations. ${MODULE} is the root of Module.
 	Manifests []string `json:"manifests,omitempty"`
-	Skip      Skip     `json:"skip,omitzero"`
+	// Chart is a Helm chart, which Manifests add to. Without Command, Image or Module, the chart's own image runs.
+	Chart *Chart `json:"chart,omitempty"`
+	Skip  Skip   `json:"skip,omitzero"`
 
 	// Args replace those of the manifests' Deployment, or follow Command.
 	Args []string          `json:"args,omitempty"`
@@ -94,11 +95,12 @@ func Canaries() []Canary { return []Canary{Create, Repair} }
 // Enforcer is the one value of Controller.Builtin.
 const Enforcer = "enforcer"
 
-// ModuleRoot starts a manifest's path within the controller's module.
-const ModuleRoot = "${MODULE}"
-
-// Runs reports whether there is a program to start, and not only manifests to apply.
+// Runs reports whether there is a program to start, and not only manifests to apply. A chart alone runs the image that it names.
 func (c *Controller) Runs() bool {
+	return c.namesProgram() || c != nil && c.Chart != nil && c.Chart.From != ""
+}
+
+func (c *Controller) namesProgram() bool {
 	return c != nil && (len(c.Command) > 0 || c.Image != "" || c.Module != "" || c.Builtin != "")
 }
 
@@ -128,8 +130,8 @@ func (c *Controller) validate() (string, error) {
 	switch {
 	case sources > 1:
 		return "", errors.New("set one of command, image, module and builtin (image may stand beside module)")
-	case sources == 0 && len(c.Manifests) == 0:
-		return "", errors.New("set command, image or module, or leave controller out if the cluster already has it")
+	case sources == 0 && len(c.Manifests) == 0 && c.Chart == nil:
+		return "", errors.New("set command, image, module or chart, or leave controller out if the cluster already has it")
 	case c.Package != "" && (c.Module == "" || !filepath.IsLocal(c.Package)):
 		return "package", errors.New("package is a path within module, such as cmd/manager")
 	case c.Health != "" && !strings.HasPrefix(c.Health, "http://"):
@@ -158,8 +160,13 @@ func (c *Controller) validate() (string, error) {
 			return "files", fmt.Errorf("%q is not a plain file name", file)
 		}
 	}
+	if c.Chart != nil {
+		if key, err := c.validateChart(); err != nil {
+			return "chart." + key, err
+		}
+	}
 	for i, manifest := range c.Manifests {
-		if err := c.checkManifest(manifest); err != nil {
+		if err := c.checkPath(manifest); err != nil {
 			return fmt.Sprintf("manifests.%d", i), err
 		}
 	}
@@ -179,17 +186,4 @@ func checkModule(source string) error {
 		return errors.New("a module needs an exact version, as in example.com/operator@v1.2.3")
 	}
 	return module.Check(path, version)
-}
-
-func (c *Controller) checkManifest(path string) error {
-	if source, _ := c.InModule(path); source != "" {
-		return checkModule(source)
-	}
-	if strings.HasPrefix(path, ModuleRoot) {
-		return fmt.Errorf("%s needs module; list this controller's own manifests", ModuleRoot)
-	}
-	if _, err := os.Stat(path); err != nil {
-		return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
-	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -61,9 +60,7 @@ func (l Loader) Load(source string) (*Target, error) {
 		t.File = source
 	}
 	if path, err := t.validate(l.checkSpelling, chain[0].Has("knownGaps")); err != nil {
-		// The fault is shown in the nearest file that the user can change.
-		at := max(slices.IndexFunc(chain, func(file layer) bool { return file.path != "" && file.Has(path) }), 0)
-		return nil, chain[at].Errorf(path, "%w", err)
+		return nil, locate(chain, path, err)
 	}
 	return t, nil
 }
@@ -133,7 +130,7 @@ func (file layer) over(parent *Target) (*Target, error) {
 	if err := cmp.Or(file.Decode(own), file.Require(scenario.APIVersion, "Target")); err != nil {
 		return nil, err
 	}
-	if own.Controller.Runs() && parent.Controller != nil {
+	if own.Controller.namesProgram() && parent.Controller != nil {
 		inherited := parent.Controller
 		inherited.Command, inherited.Image, inherited.Builtin = nil, "", ""
 		// Another build of the same controller still needs the module for its manifests.
@@ -191,43 +188,4 @@ func (file layer) over(parent *Target) (*Target, error) {
 		merged.Controller.anchor(own.Controller, filepath.Dir(file.path))
 	}
 	return merged, nil
-}
-
-// pinModule drops the module as the source of the program, and keeps it as the source of manifests.
-func (c *Controller) pinModule() {
-	for i, manifest := range c.Manifests {
-		if rest, inModule := strings.CutPrefix(manifest, ModuleRoot); inModule && c.Module != "" {
-			c.Manifests[i] = fmt.Sprintf("%s%s}%s", pinnedRoot, c.Module, rest)
-		}
-	}
-	c.Module, c.Package = "", ""
-}
-
-// pinnedRoot starts a manifest's path within any module, as in ${MODULE:example.com/operator@v1.2.3}/config.
-const pinnedRoot = "${MODULE:"
-
-// InModule splits a manifest's path into a module and a path within it. The module is empty for a local path.
-func (c *Controller) InModule(manifest string) (module, path string) {
-	if rest, found := strings.CutPrefix(manifest, ModuleRoot); found {
-		return c.Module, rest
-	}
-	if rest, found := strings.CutPrefix(manifest, pinnedRoot); found {
-		module, path, _ = strings.Cut(rest, "}")
-		return module, path
-	}
-	return "", manifest
-}
-
-// anchor makes the paths that a file has set independent of the working folder.
-func (c *Controller) anchor(own *Controller, dir string) {
-	if len(own.Command) > 0 {
-		if c.Dir = dir; strings.Contains(c.Command[0], "/") {
-			c.Command[0] = resolve(dir, c.Command[0])
-		}
-	}
-	for i, manifest := range own.Manifests {
-		if !strings.HasPrefix(manifest, "${MODULE") {
-			c.Manifests[i] = resolve(dir, manifest)
-		}
-	}
 }

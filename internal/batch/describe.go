@@ -60,5 +60,5 @@ func describeController(c *target.Controller) string {
 	case len(c.Command) > 0:
 		return filepath.Base(c.Command[0])
 	}
-	return cmp.Or(c.Module, c.Image)
+	return cmp.Or(c.Module, c.Image, c.Chart.String())
 }

@@ -96,7 +96,7 @@ func Prepare(ctx context.Context, config Config) (*Lab, error) {
 		if controller = new(*controller); len(controller.Command) == 0 {
 			controller = nil
 		} else {
-			controller.Manifests = nil
+			controller.Manifests, controller.Chart = nil, nil
 		}
 	}
 	if err := install.CheckTraits(controller, config.Source.Traits); err != nil {

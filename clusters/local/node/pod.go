@@ -1,8 +1,10 @@
 package node
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +21,8 @@ const (
 	stepTime = 100 * time.Millisecond
 	// retryTime is how often an absent Secret or ConfigMap is looked for.
 	retryTime = 500 * time.Millisecond
+	// hostAddress is the node's. It is reserved like those of the pods, and outside their range.
+	hostAddress = "248.0.0.1"
 )
 
 // memory is what the node knows of a pod that its status does not hold.
@@ -103,11 +107,32 @@ func (s *simulation) admit() {
 	}
 	s.status.InitContainerStatuses, s.status.ContainerStatuses = statuses(s.pod.Spec.InitContainers), statuses(s.pod.Spec.Containers)
 	s.status.StartTime = new(s.stamp())
+	s.status.HostIP, s.status.HostIPs = hostAddress, []corev1.HostIP{{IP: hostAddress}}
+	s.makeSandbox()
+}
+
+// makeSandbox gives the pod its address, which a kubelet does once the volumes are mounted. It returns what keeps them from that.
+func (s *simulation) makeSandbox() (absent string) {
+	if absent = s.absent(app.VolumeReferences(&s.pod.Spec)); absent == "" {
+		s.status.PodIP = address(s.pod)
+		s.status.PodIPs = []corev1.PodIP{{IP: s.status.PodIP}}
+	}
+	return absent
+}
+
+// address is in a reserved range, since a controller on the host may try it and must not reach a real machine. Loopback
+// would not do: it leads to the user's own servers, and EndpointSlices refuse it. With 27 bits, pods hardly ever share one.
+func address(pod *corev1.Pod) string {
+	if pod.Spec.HostNetwork {
+		return hostAddress
+	}
+	sum := sha256.Sum256([]byte(pod.UID))
+	return netip.AddrFrom4([4]byte{240 | sum[0]&7, sum[1], sum[2], sum[3]}).String()
 }
 
 func (s *simulation) run() {
 	if s.status.Phase == corev1.PodPending {
-		if absent := s.absent(app.VolumeReferences(&s.pod.Spec)); absent != "" {
+		if absent := s.makeSandbox(); absent != "" {
 			s.warning = warning{"FailedMount", "MountVolume.SetUp failed: " + absent}
 			return
 		}

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"context"
 	"debug/elf"
 	"errors"
@@ -11,9 +12,12 @@ import (
 	"runtime"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/enforcer"
 	"github.com/rollcall/rollcall/internal/image"
+	"github.com/rollcall/rollcall/internal/manifests"
 	"github.com/rollcall/rollcall/internal/version"
 )
 
@@ -29,6 +33,10 @@ func init() {
 	if filepath.Base(os.Args[0]) == enforcerName {
 		os.Exit(enforcer.Main(os.Args[1:]))
 	}
+}
+
+func builtinManifests() ([]*unstructured.Unstructured, error) {
+	return manifests.Parse("the enforcer's manifests", bytes.NewReader(enforcer.Manifests()))
 }
 
 func builtinProgram(ctx context.Context, cache programs.Cache, goos string) (string, error) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/internal/installed"
+	"github.com/rollcall/rollcall/internal/manifests"
 	"github.com/rollcall/rollcall/internal/rights"
 )
 
@@ -75,7 +76,7 @@ func (g *guest) prepare(ctx context.Context, objects []*unstructured.Unstructure
 
 func rightsFor(mapping *meta.RESTMapping, object *unstructured.Unstructured) (needed []rights.Right) {
 	verbs := []string{"create", "get", "delete"}
-	if object.GetKind() == crdKind {
+	if object.GetKind() == manifests.CRDKind {
 		// Removing a CRD takes a look at its objects, and the removal of their finalizers.
 		resource, group, _ := strings.Cut(object.GetName(), ".")
 		needed = []rights.Right{{Verb: "list", Group: group, Resource: resource}, {Verb: "patch", Group: group, Resource: resource}}

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/rollcall/rollcall/clusters/programs"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/child"
+	"github.com/rollcall/rollcall/internal/manifests"
 )
 
 // Node is what a provider with the trait TakesImages implements.
@@ -59,10 +61,15 @@ type Installation struct {
 
 // CheckTraits reports why a controller cannot run on a cluster with these traits.
 func CheckTraits(spec *target.Controller, traits clusters.Traits) error {
-	if spec != nil && !traits.RunsPods && spec.Image != "" && spec.Module == "" {
+	if !traits.RunsPods && onlyImage(spec) {
 		return errors.New("its controller is an image, which the simulated node cannot run. Use --cluster kind, or give it a command or a module")
 	}
 	return nil
+}
+
+// onlyImage reports whether the controller exists only as an image: the target's, or else the one that its chart names.
+func onlyImage(spec *target.Controller) bool {
+	return spec.Runs() && len(spec.Command) == 0 && spec.Module == "" && spec.Builtin == ""
 }
 
 // Check is CheckTraits, and also reports why the controller's own manifests cannot be read.
@@ -70,14 +77,8 @@ func Check(spec *target.Controller, traits clusters.Traits) error {
 	if err := CheckTraits(spec, traits); err != nil || spec == nil {
 		return err
 	}
-	for _, manifest := range spec.Manifests {
-		if module, path := spec.InModule(manifest); module == "" {
-			if _, err := readManifests(path); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	_, err := manifests.OnDisk(spec)
+	return err
 }
 
 // Prepare builds or downloads the controller, and renders its manifests. It needs no cluster.
@@ -94,14 +95,25 @@ func Prepare(ctx context.Context, spec *target.Controller, traits clusters.Trait
 		i.binary, err = cache.Controller(ctx, spec.Module, spec.Package, spec.Image, goos)
 	}
 	if err == nil {
-		i.manifests, err = i.loadManifests(ctx)
+		err = i.loadManifests(ctx, nil)
 	}
 	return i, err
 }
 
+// loadManifests renders a chart for the given cluster, or for the default Kubernetes if that is nil.
+func (i *Installation) loadManifests(ctx context.Context, cluster discovery.DiscoveryInterface) (err error) {
+	source := manifests.Source{Controller: i.spec, Cache: i.cache, Cluster: cluster}
+	if i.manifests, err = source.Load(ctx); err != nil || i.spec.Builtin == "" {
+		return err
+	}
+	builtin, err := builtinManifests()
+	i.manifests = append(slices.DeleteFunc(builtin, source.Skips), i.manifests...)
+	return err
+}
+
 // asPod reports whether the controller runs in the cluster. One that takes no images from here can only pull a published one.
 func (i *Installation) asPod() bool {
-	return len(i.spec.Command) == 0 && i.traits.RunsPods && (i.traits.TakesImages || i.spec.Image != "")
+	return len(i.spec.Command) == 0 && i.traits.RunsPods && (i.traits.TakesImages || i.spec.Image != "" || onlyImage(i.spec))
 }
 
 // Start installs the controller and waits until it is ready. dir is a private folder
@@ -113,6 +125,11 @@ func (i *Installation) Start(ctx context.Context, cluster clusters.Provider, dir
 	}
 	if i.core, err = kubernetes.NewForConfig(cluster.KubernetesRestConfig()); err != nil {
 		return err
+	}
+	if i.spec.Chart != nil {
+		if err := i.loadManifests(ctx, i.core.Discovery()); err != nil {
+			return err
+		}
 	}
 	if i.traits.Borrowed {
 		if i.guest, err = i.newGuest(); err != nil {
@@ -169,7 +186,7 @@ func (i *Installation) apply(ctx context.Context, objects []*unstructured.Unstru
 		}
 	}
 	for _, object := range objects {
-		if object.GetKind() == crdKind {
+		if object.GetKind() == manifests.CRDKind {
 			if err := i.awaitEstablished(ctx, object); err != nil {
 				return err
 			}
@@ -209,14 +226,12 @@ func (i *Installation) awaitEstablished(ctx context.Context, object *unstructure
 	})
 }
 
-const crdKind = "CustomResourceDefinition"
-
 // stage puts webhooks last, since one that has no server yet may refuse all that follows it.
 func stage(object *unstructured.Unstructured) int {
 	switch kind := object.GetKind(); {
 	case kind == "Namespace":
 		return 0
-	case kind == crdKind:
+	case kind == manifests.CRDKind:
 		return 1
 	case isWebhookConfiguration(object):
 		return 3

@@ -11,6 +11,7 @@ import (
 
 func TestTraitsDecideWhereAControllerRuns(t *testing.T) {
 	const module, image = "example.com/operator@v1.0.0", "example.com/operator:v1"
+	chart := &target.Chart{From: "operator"}
 	for name, row := range map[string]struct {
 		spec                  target.Controller
 		local, kind, existing string
@@ -19,6 +20,8 @@ func TestTraitsDecideWhereAControllerRuns(t *testing.T) {
 		"a built-in controller": {target.Controller{Builtin: target.Enforcer}, "host", "pod", "host"},
 		"a module":              {target.Controller{Module: module}, "host", "pod", "host"},
 		"a module and an image": {target.Controller{Module: module, Image: image}, "host", "pod", "pod"},
+		"a chart":               {target.Controller{Chart: chart}, "nowhere", "pod", "pod"},
+		"a chart and a module":  {target.Controller{Chart: chart, Module: module}, "host", "pod", "host"},
 		"an image":              {target.Controller{Image: image}, "nowhere", "pod", "pod"},
 	} {
 		for provider, want := range map[string]string{clusters.Local: row.local, clusters.Kind: row.kind, clusters.Existing: row.existing} {

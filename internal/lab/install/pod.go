@@ -77,8 +77,10 @@ func (i *Installation) provideImage(ctx context.Context, container *corev1.Conta
 	container.ImagePullPolicy = corev1.PullIfNotPresent
 	node, loadable := i.cluster.(Node)
 	if i.binary == "" {
-		if container.Image = i.spec.Image; loadable {
-			return node.Provide(ctx, i.spec.Image)
+		if container.Image = cmp.Or(i.spec.Image, container.Image); container.Image == "" {
+			return errors.New("the chart has no Deployment to run the controller from. Give the target a command, a module or an image")
+		} else if loadable {
+			return node.Provide(ctx, container.Image)
 		}
 		return nil
 	}
@@ -131,7 +133,7 @@ func (i *Installation) configure(deployment *appsv1.Deployment, container *corev
 	} else {
 		mount(pod, container, "rollcall-files", podDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	}
-	if len(webhooks) > 0 && cmp.Or(i.spec.Certificates, target.Issued) == target.Issued {
+	if len(webhooks) > 0 && i.certificates() == target.Issued {
 		pair, err := issue(webhooks)
 		if err != nil {
 			return nil, err
@@ -141,6 +143,14 @@ func (i *Installation) configure(deployment *appsv1.Deployment, container *corev
 		mount(pod, container, secret.Name, podCertDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}})
 	}
 	return objects, nil
+}
+
+// certificates leaves a chart that runs its own image to get a certificate as it does under Helm.
+func (i *Installation) certificates() target.Certificates {
+	if onlyImage(i.spec) && i.spec.Image == "" {
+		return cmp.Or(i.spec.Certificates, target.SelfManaged)
+	}
+	return cmp.Or(i.spec.Certificates, target.Issued)
 }
 
 // mount puts a volume at path, in place of any that the manifests had there.

@@ -16,8 +16,7 @@ func LacksBuiltinPod(ctx context.Context, client kubernetes.Interface, spec *tar
 	if spec == nil || spec.Builtin == "" {
 		return false, nil
 	}
-	builtin := &Installation{spec: &target.Controller{Builtin: spec.Builtin}}
-	objects, err := builtin.loadManifests(ctx)
+	objects, err := builtinManifests()
 	for _, object := range objects {
 		if selector, is, _ := unstructured.NestedStringMap(object.Object, "spec", "selector", "matchLabels"); is && object.GetKind() == "Deployment" {
 			pods, err := client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: labels.FormatLabels(selector)})

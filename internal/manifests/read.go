@@ -1,97 +1,73 @@
-package install
+package manifests
 
 import (
-	"bytes"
-	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/rollcall/rollcall/enforcer"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/yamlfile"
 )
 
-func (i *Installation) loadManifests(ctx context.Context) (all []*unstructured.Unstructured, err error) {
-	if i.spec.Builtin != "" {
-		if all, err = parseManifests("the enforcer's manifests", enforcer.Manifests()); err != nil {
-			return nil, err
+// CRDKind is the kind of a CRD.
+const CRDKind = "CustomResourceDefinition"
+
+// Definitions returns the CRDs among objects.
+func Definitions(objects []*unstructured.Unstructured) (crds []*apiextensionsv1.CustomResourceDefinition, err error) {
+	for _, object := range objects {
+		if object.GetKind() == CRDKind {
+			crd := &apiextensionsv1.CustomResourceDefinition{}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, crd); err != nil {
+				return nil, fmt.Errorf("the CRD %s: %w", object.GetName(), err)
+			}
+			crds = append(crds, crd)
 		}
 	}
-	for _, manifest := range i.spec.Manifests {
-		var objects []*unstructured.Unstructured
-		if module, path := i.spec.InModule(manifest); module != "" {
-			objects, err = i.moduleManifests(ctx, module, path)
-		} else {
-			objects, err = readManifests(path)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, objects...)
-	}
-	return slices.DeleteFunc(all, func(object *unstructured.Unstructured) bool {
-		return slices.Contains(i.spec.Skip.Kinds, object.GetKind())
-	}), nil
+	return crds, nil
 }
 
-// moduleManifests caches what it reads, since rendering a large kustomization takes seconds.
-func (i *Installation) moduleManifests(ctx context.Context, module, path string) ([]*unstructured.Unstructured, error) {
-	rendered, err := i.cache.Derived(ctx, "manifests-"+module+path, func() ([]byte, error) {
-		root, err := i.cache.Module(ctx, module)
-		if err != nil {
-			return nil, err
-		}
-		objects, err := readManifests(filepath.Join(root, path))
-		list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
-		for _, object := range objects {
-			list.Items = append(list.Items, *object)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return list.MarshalJSON()
-	})
-	list := &unstructured.UnstructuredList{}
-	if err == nil {
-		err = list.UnmarshalJSON(rendered)
-	}
-	objects := make([]*unstructured.Unstructured, len(list.Items))
-	for i := range list.Items {
-		objects[i] = &list.Items[i]
-	}
-	return objects, err
+// IsChart reports whether path is the folder of a Helm chart, or is named like the archive of one.
+func IsChart(path string) bool {
+	_, err := os.Stat(filepath.Join(path, "Chart.yaml"))
+	return err == nil || filepath.Ext(path) == ".tgz"
 }
 
-// readManifests reads a file, a kustomization, or the files of a folder.
-func readManifests(path string) ([]*unstructured.Unstructured, error) {
+// Read reads a file, a kustomization, or the files of a folder.
+func Read(path string) ([]*unstructured.Unstructured, error) {
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
 		return kustomize(filepath.Dir(path))
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		content, err := os.ReadFile(path)
+		content, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
-		return parseManifests(path, content)
+		defer content.Close()
+		return Parse(path, content)
 	}
 	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		return slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name())
 	}) {
 		return kustomize(path)
 	}
+	if IsChart(path) {
+		return nil, fmt.Errorf("%s is a Helm chart. In a target, it goes in controller.chart.from", path)
+	}
 	var all []*unstructured.Unstructured
 	for _, entry := range entries {
 		if entry.IsDir() || target.LooksLikeFile(entry.Name()) {
-			objects, err := readManifests(filepath.Join(path, entry.Name()))
+			objects, err := Read(filepath.Join(path, entry.Name()))
 			if err != nil {
 				return nil, err
 			}
@@ -101,8 +77,9 @@ func readManifests(path string) ([]*unstructured.Unstructured, error) {
 	return all, nil
 }
 
-func parseManifests(name string, content []byte) ([]*unstructured.Unstructured, error) {
-	documents, err := yamlfile.Read(name, bytes.NewReader(content))
+// Parse reads the objects in content, which errors call name.
+func Parse(name string, content io.Reader) ([]*unstructured.Unstructured, error) {
+	documents, err := yamlfile.Read(name, content)
 	if err == nil {
 		documents, err = yamlfile.Objects(documents)
 	}

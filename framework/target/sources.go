@@ -1,0 +1,80 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// ModuleRoot starts a manifest's path within the controller's module.
+const ModuleRoot = "${MODULE}"
+
+// pinnedRoot starts a manifest's path within any module, as in ${MODULE:example.com/operator@v1.2.3}/config.
+const pinnedRoot = "${MODULE:"
+
+// InModule splits a manifest's path into a module and a path within it. The module is empty for a local path.
+func (c *Controller) InModule(manifest string) (module, path string) {
+	if rest, found := strings.CutPrefix(manifest, ModuleRoot); found {
+		return c.Module, rest
+	}
+	if rest, found := strings.CutPrefix(manifest, pinnedRoot); found {
+		module, path, _ = strings.Cut(rest, "}")
+		return module, path
+	}
+	return "", manifest
+}
+
+// sources returns the paths of all that the controller is installed from.
+func (c *Controller) sources() (paths []*string) {
+	for i := range c.Manifests {
+		paths = append(paths, &c.Manifests[i])
+	}
+	if c.Chart == nil {
+		return paths
+	}
+	for i := range c.Chart.ValuesFiles {
+		paths = append(paths, &c.Chart.ValuesFiles[i])
+	}
+	if c.Chart.From != "" && !c.Chart.Remote() {
+		paths = append(paths, &c.Chart.From)
+	}
+	return paths
+}
+
+// pinModule drops the module as the source of the program, and keeps it as the source of manifests.
+func (c *Controller) pinModule() {
+	for _, path := range c.sources() {
+		if rest, inModule := strings.CutPrefix(*path, ModuleRoot); inModule && c.Module != "" {
+			*path = fmt.Sprintf("%s%s}%s", pinnedRoot, c.Module, rest)
+		}
+	}
+	c.Module, c.Package = "", ""
+}
+
+// anchor makes the paths that a file has set independent of the working folder. Those that it inherits are absolute already.
+func (c *Controller) anchor(own *Controller, dir string) {
+	if len(own.Command) > 0 {
+		if c.Dir = dir; strings.Contains(c.Command[0], "/") {
+			c.Command[0] = resolve(dir, c.Command[0])
+		}
+	}
+	for _, path := range c.sources() {
+		if !strings.HasPrefix(*path, "${MODULE") {
+			*path = resolve(dir, *path)
+		}
+	}
+}
+
+func (c *Controller) checkPath(path string) error {
+	if source, _ := c.InModule(path); source != "" {
+		return checkModule(source)
+	}
+	if strings.HasPrefix(path, ModuleRoot) {
+		return fmt.Errorf("%s needs module; list this controller's own manifests", ModuleRoot)
+	}
+	if _, err := os.Stat(path); err != nil {
+		return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+	}
+	return nil
+}
