@@ -81,7 +81,7 @@ func (v *venue) prepare(ctx context.Context, t *target.Target, brief bool) (*lab
 	}
 	o := v.options
 	return lab.Prepare(ctx, lab.Config{
-		Source: v.site.source, Target: t, Gates: o.FeatureGates, Install: o.Install, Folder: v.folder, Cache: v.cache,
+		Source: v.site.source, Target: t, Gates: o.FeatureGates, Install: o.Install, Folder: v.folder, Cache: v.cache, Say: o.Progress.Say,
 		Deadline: o.Deadline, Patience: cmp.Or(o.Patience, v.site.patience),
 		Workload: workload.Options{Images: o.WorkloadImages, StorageClass: o.StorageClass}, KeepFailed: o.Keep, Brief: brief,
 	})

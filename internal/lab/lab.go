@@ -35,6 +35,8 @@ type Config struct {
 	// Folder names the lab's namespaces, and holds the controller's files.
 	Folder *scratch.Folder
 	Cache  programs.Cache
+	// Say, if set, tells the user what no verdict will.
+	Say func(string)
 
 	// Deadline is the controller's time for each expectation, and Patience the cluster's. A Deadline of 0 is each target's own.
 	Deadline, Patience time.Duration
@@ -163,7 +165,10 @@ func (l *Lab) driverConfig() drive.Config {
 	c := l.config
 	config := drive.Config{
 		REST: l.cluster.KubernetesRestConfig(), RunID: c.Folder.ID, Deadline: c.Deadline, Patience: c.Patience, Workload: c.Workload,
-		Health: l.health, OwnsNodes: !c.Source.Traits.Borrowed, Cleanup: c.cleanup(), KeepFailed: c.KeepFailed,
+		Health: l.health, OwnsNodes: !c.Source.Traits.Borrowed, Cleanup: c.cleanup(), KeepFailed: c.KeepFailed, Say: c.Say,
+	}
+	if l.installation != nil && l.installation.Program != nil {
+		config.Follow = l.installation.Program.Follow
 	}
 	if program := l.program(); program != nil {
 		config.Restart = program.Restart

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
@@ -19,10 +20,15 @@ const canaryLimit = 30 * timeline.Second
 const canaryName = "the canary"
 
 // Probe waits until the target's controller reacts to a fresh workload, so that
-// no case is charged for its start. An API that refuses the workload is left for the cases to report.
+// no case is charged for its start. An API that refuses the workload is left for the cases to report,
+// since it may take theirs, but the user hears of it at once.
 func (d *Driver) Probe(ctx context.Context, t *target.Target) error {
-	if _, err := d.canary(ctx, t); !errors.Is(err, errCanaryRefused) {
+	_, err := d.canary(ctx, t)
+	if !errors.Is(err, errCanaryRefused) {
 		return err
+	}
+	if _, told := d.refusals.LoadOrStore(t, true); !told && d.config.Say != nil {
+		d.config.Say(fmt.Sprintf("%s: check workload.object and modes, since %v", t.Name, err))
 	}
 	return nil
 }
@@ -92,6 +98,10 @@ func (d *Driver) fly(c plan.Case) (lag timeline.Time, err error) {
 	if err := r.prepare(ctx, c.String()); err != nil {
 		return 0, err
 	}
+	var log clusters.Log
+	if d.config.Follow != nil {
+		log = d.config.Follow()
+	}
 	limit := max(canaryLimit, r.recorder.timeline.Rules.Deadline)
 	for _, state := range c.Scenario.States() {
 		if err := r.apply(ctx, state, false); err != nil {
@@ -106,7 +116,8 @@ func (d *Driver) fly(c plan.Case) (lag timeline.Time, err error) {
 			})
 		})
 		if errors.Is(err, errTimeout) {
-			return 0, fmt.Errorf("the controller did not react to a fresh canary workload within %s, so it is not running or is hung. %s", limit, r.lastSign(state))
+			return 0, fmt.Errorf("the controller did not react to a fresh canary workload within %s, so it ignores the sample, is not running or is hung. %s%s",
+				limit, r.lastSign(state), r.testimony(ctx, log))
 		} else if err != nil {
 			return 0, err
 		}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
@@ -39,6 +40,10 @@ type Config struct {
 	Restart func(context.Context) error
 	// Refresh restarts every controller that works on the cases, which empties their queues. Nil means that they are not all ours.
 	Refresh func(context.Context) error
+	// Follow marks the present end of the log of the target's own program. It is nil if there is none.
+	Follow func() clusters.Log
+	// Say, if set, tells the user what no verdict will.
+	Say func(string)
 	// OwnsNodes says that the cluster's node is ours to change.
 	OwnsNodes bool
 	Cleanup   Cleanup
@@ -64,6 +69,8 @@ type Driver struct {
 	core    kubernetes.Interface
 	dynamic dynamic.Interface
 	mapper  meta.RESTMapper
+	// refusals holds the targets whose sample the API has refused.
+	refusals sync.Map
 
 	// ctx lasts until Close. Watches and canaries belong to no one case.
 	ctx        context.Context
