@@ -2,8 +2,10 @@ package report
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/internal/suggest"
 )
 
 // Change is a case on which two runs disagree. A verdict is empty where a run lacks the case.
@@ -60,4 +62,37 @@ func Diff(before, after *Report) (changes []Change) {
 		}
 	}
 	return changes
+}
+
+// Only returns the part of the report that is about one target.
+func (r *Report) Only(target string) (*Report, error) {
+	part := *r
+	if part.Results = r.Select(func(result Result) bool { return result.Target == target }); len(part.Results) == 0 {
+		return nil, suggest.Unknown("target", target, r.TargetNames())
+	}
+	part.Targets = slices.DeleteFunc(slices.Clone(r.Targets), func(t Target) bool { return t.Name != target })
+	part.Complete()
+	return &part, nil
+}
+
+// TargetNames lists the targets that have a result.
+func (r *Report) TargetNames() (names []string) {
+	for _, results := range gather(r.Results, func(result Result) string { return result.Target }) {
+		names = append(names, results[0].Target)
+	}
+	return names
+}
+
+// Renamed returns a report of one target as if that had another name, so that Diff can hold it against the target of that name.
+func (r *Report) Renamed(target string) *Report {
+	renamed := *r
+	renamed.Results, renamed.Targets = slices.Clone(r.Results), slices.Clone(r.Targets)
+	for i := range renamed.Results {
+		renamed.Results[i].Target = target
+	}
+	for i := range renamed.Targets {
+		renamed.Targets[i].Name = target
+	}
+	renamed.Complete()
+	return &renamed
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/interrupt"
 	"github.com/rollcall/rollcall/internal/outdir"
-	"github.com/rollcall/rollcall/internal/plural"
 )
 
 func reportCommand() *cobra.Command {
@@ -82,39 +80,4 @@ func copyArtifacts(r *report.Report, from, to string) error {
 		}
 	}
 	return nil
-}
-
-func diffCommand() *cobra.Command {
-	var exact bool
-	cmd := &cobra.Command{
-		Use:   "diff A B",
-		Short: "Show what two runs disagree on, and exit 1 if B has a regression",
-		Args:  cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			before, _, beforeErr := report.Load(args[0])
-			after, _, afterErr := report.Load(args[1])
-			if err := cmp.Or(beforeErr, afterErr); err != nil {
-				return err
-			}
-			out := console.New(cmd.OutOrStdout())
-			changes, regressions := report.Diff(before, after), 0
-			for _, change := range changes {
-				line := change.String()
-				if change.Regression() {
-					regressions++
-					reason, _, _ := strings.Cut(change.Reason, "\n")
-					line += ", a regression. " + reason
-				}
-				out.Say(line)
-			}
-			out.Say(fmt.Sprintf("%s before and %d after: %s, %s.",
-				plural.Of(len(before.Results), "case"), len(after.Results), plural.Of(len(changes), "difference"), plural.Of(regressions, "regression")))
-			if regressions > 0 || exact && len(changes) > 0 {
-				return exit{code: report.ExitFailed}
-			}
-			return nil
-		},
-	}
-	cmd.Flags().BoolVar(&exact, "exact", false, "exit 1 on any difference")
-	return cmd
 }
