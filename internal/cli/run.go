@@ -35,6 +35,7 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			warnOfCRDs(out, run.Cases())
 			interrupt.Hold(ctx)
 			if err := run.Claim(); err != nil {
 				return err
