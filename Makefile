@@ -59,6 +59,15 @@ report: build ## Rewrite REPORT.md from a run of the default matrix
 	bin/rollcall run --cluster $(CLUSTER) --out _artifacts/report $(ARGS)
 	cp _artifacts/report/report.md REPORT.md
 
+.PHONY: ecosystem
+ECOSYSTEM := lws prometheus-operator prometheus-operator-repair argo-rollouts kruise-cloneset
+ecosystem: TARGET := $(ECOSYSTEM)
+ecosystem: CLUSTER := local
+ecosystem: build ## Run the third-party targets, and rewrite their rows in docs/ecosystem.md; takes TARGET=, SCENARIO= and ARGS=
+	rm -f _artifacts/ecosystem/report.json
+	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall run --cluster $(CLUSTER) --out _artifacts/ecosystem $(selection) $(ARGS); code=$$?; \
+	if test -f _artifacts/ecosystem/report.json; then go run ./scripts/ecosystem -targets '$(ECOSYSTEM)' _artifacts/ecosystem || exit; fi; exit $$code
+
 calibrate: build ## Show the founding bugs on the old releases, and not on the new
 	go test -count 1 -timeout 60m -v -run '^TestCalibration$$' ./test -calibrate
 
