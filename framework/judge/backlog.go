@@ -118,6 +118,10 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 		j.invalid("The pods have converged, and the workload has no %s, so its status can never call a rollout complete. Correct workload.status in the target.", lacks)
 		return
 	}
+	if fault := j.world.workload.PauseFault; fault != "" {
+		j.invalid("The rollout may be paused, and the target's workload.promote.when cannot tell (%s). Correct it, with has() around a field that may be absent.", fault)
+		return
+	}
 	if j.view.withholds(w) {
 		w.state, j.withheld = Met, j.intent.latest().Revision
 		return

@@ -47,7 +47,7 @@ func (v *view) holds(w *wait, environmentsMove string) bool {
 func (j *Judge) noteMilestones() {
 	s := j.intent.latest()
 	s.shown = s.shown || j.view.find(func(p *pod) bool { return p.showed && p.Live() && p.Revision == s.Revision && !j.intent.removed[p.UID] }) != nil
-	s.mostOut = max(s.mostOut, j.view.allReplicas(s)-j.view.wholeReplicas(s, func(p *pod) bool { return j.view.available(p, s) }))
+	s.mostOut = max(s.mostOut, j.view.mostOutOfService(s))
 	if j.view.wholeReplicas(s, func(p *pod) bool { return p.Serving() && p.Revision == s.Revision }) >= j.view.allReplicas(s) {
 		j.intent.maybeRolledOut[s.Revision] = true
 	}

@@ -67,8 +67,8 @@ type spec struct {
 	reached, shown, restartsBroken bool
 	mostOut                        int
 	takenDown                      map[int]bool
-	// madePodIn holds the sets in which a pod has come from it, and templates those that its pods had once they converged.
-	madePodIn, templates map[string]bool
+	// actedOnBy holds the sets that have made or taken down a pod for it, and templates those that its pods had once they converged.
+	actedOnBy, templates map[string]bool
 }
 
 func (s *spec) covers(ordinal int) bool {
@@ -143,7 +143,7 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 	next := &spec{
 		Spec: wanted, index: len(j.intent.specs), appliedAt: j.world.now, readyBefore: j.view.readyReplicas(),
 		old: j.intent.rolledOut, maybeOld: maps.Clone(j.intent.maybeRolledOut), kept: map[place]string{}, ran: map[string]int{},
-		takenDown: map[int]bool{}, madePodIn: map[string]bool{}, templates: map[string]bool{},
+		takenDown: map[int]bool{}, actedOnBy: map[string]bool{}, templates: map[string]bool{},
 	}
 	switch {
 	case len(j.intent.specs) == 0:

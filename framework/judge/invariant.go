@@ -68,6 +68,7 @@ func applies(entry timeline.Entry) bool { return entry.Step != nil && entry.Step
 // invariants is in order of edition, and then of name.
 var invariants []invariant
 
+//nolint:unparam // It has a result so that a declaration can call it.
 func define(i invariant) invariant {
 	invariants = append(invariants, i)
 	slices.SortFunc(invariants, func(a, b invariant) int {

@@ -42,8 +42,8 @@ func (a allowances) specs(p *timeline.Pod) []*spec {
 		known := s.accepted && a.world.calm-s.acceptedAt > notice
 		if a.rules.ReportsGeneration && s.generation > 0 {
 			// Pods and workloads arrive on separate watches. Resource versions tell the true order.
-			// An operator may acknowledge a spec before the set beneath it has it. A pod that comes from the spec shows that it has.
-			known = s.seen != nil && (p.Version >= s.seen.Version && (!p.Indirect || s.madePodIn[p.Set]) || a.world.calmSince(s.seenAt) > watchSkew)
+			// An operator may acknowledge a spec before the set beneath it has it. An act that only the spec explains shows that it has.
+			known = s.seen != nil && (p.Version >= s.seen.Version && (!p.Indirect || s.actedOnBy[p.Set]) || a.world.calmSince(s.seenAt) > watchSkew)
 		}
 		if known {
 			return a.intent.specs[i:]

@@ -62,7 +62,7 @@ func (v *view) stateOf(p *pod, s *spec) podState {
 		return withdrawn
 	case !p.Serving():
 		return unready
-	case !v.wants(p, s), v.lags(p, s):
+	case v.outdated(p, s):
 		return outdated
 	}
 	return updated

@@ -25,6 +25,7 @@ func (t takedown) String() string {
 func (j *Judge) checkTakedown(t takedown) {
 	s := j.intent.latest()
 	s.takenDown[t.Ordinal] = true
+	defer j.learnFrom(t)
 	if j.view.restarts(t, s) {
 		s.restartsBroken = true
 		return
@@ -41,6 +42,24 @@ func (j *Judge) checkTakedown(t takedown) {
 		restart := slices.ContainsFunc(j.view.sight.specs(t.after), func(earlier *spec) bool { return j.view.restarts(t, earlier) })
 		if t.replaced && j.view.belongs(t.pod, s) && !restart {
 			j.checkReplacement(t)
+		}
+	}
+}
+
+// learnFrom notes what a takedown shows of the controller's view: the oldest spec that it can still have, and the pods that it counts on.
+func (j *Judge) learnFrom(t takedown) {
+	v, s := j.view, j.intent.latest()
+	specs := v.sight.specs(t.after)
+	if i := slices.IndexFunc(specs, func(s *spec) bool { return v.wantsDown(t, s) }); i >= 0 {
+		specs[i].actedOnBy[t.Set] = true
+	}
+	// A scaled-away pod becomes surge once the budget has depended on it. To delete it then costs as much as any other.
+	standsIn := func(p *pod) bool {
+		return !v.counts(p, s) && v.inSurgeRange(p, s) && v.available(p, s) && v.sharesBudget(t.Set, p.Set)
+	}
+	if standIns := v.count(standsIn) / v.rules.GroupSize; standIns > 0 && v.healthy(t.pod, s) && v.outOfService(t, s)+standIns > s.MaxUnavailable {
+		for _, p := range j.world.pods {
+			p.extra = p.extra || standsIn(p)
 		}
 	}
 }
@@ -90,6 +109,18 @@ func (v *view) budgeted(s *spec) int {
 
 // sharesBudget reports whether two sets have one budget.
 func (v *view) sharesBudget(set, other string) bool { return v.rules.SharedBudget || set == other }
+
+// mostOutOfService returns how many replicas are out of service under the budget that has most.
+func (v *view) mostOutOfService(s *spec) (most int) {
+	sets := []string{""}
+	if v.rules.Sets > 1 {
+		sets = slices.Compact(slices.Sorted(slices.Values(v.world.sets)))
+	}
+	for _, set := range sets {
+		most = max(most, v.budgeted(s)-v.wholeReplicas(s, func(p *pod) bool { return v.available(p, s) && v.sharesBudget(set, p.Set) }))
+	}
+	return most
+}
 
 // outOfService returns how many of the replicas that share a budget with the pod are out of service once t is done.
 func (v *view) outOfService(t takedown, s *spec) int {

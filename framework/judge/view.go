@@ -72,7 +72,7 @@ func (v *view) spent(p *pod) bool {
 // converged reads from the pods, never from the status, whether the latest spec is rolled out.
 func (v *view) converged() bool {
 	s := v.intent.latest()
-	done := func(p *pod) bool { return v.belongs(p, s) && v.available(p, s) && v.wants(p, s) && !v.lags(p, s) }
+	done := func(p *pod) bool { return v.belongs(p, s) && v.available(p, s) && !v.outdated(p, s) }
 	if slices.ContainsFunc(v.world.pods, func(p *pod) bool { return !done(p) && !v.spent(p) && (!v.keptSurge(p, s) || !v.available(p, s)) }) {
 		return false
 	}

@@ -1,5 +1,7 @@
 package judge
 
+import "slices"
+
 // This file says which pods a spec wants, and on which revision.
 
 // place is what a numbered pod hands down to its successor.
@@ -56,22 +58,33 @@ func (v *view) wants(p *pod, s *spec) bool {
 
 // noteTemplate takes in a pod that has just appeared. Its template came from the first spec that can have made it.
 func (j *Judge) noteTemplate(p *pod) {
-	for _, s := range j.view.sight.specs(&p.Pod) {
-		if s.Revision != p.Revision {
-			continue
-		}
-		if _, known := j.world.templates[p.Template]; !known {
-			j.world.templates[p.Template] = s.index
-		}
-		s.madePodIn[p.Set] = true
+	v := j.view
+	specs := slices.DeleteFunc(slices.Clone(v.sight.specs(&p.Pod)), func(s *spec) bool {
+		return s.Revision != p.Revision && !v.wants(p, s) || !v.counts(p, s) && !v.inSurgeRange(p, s)
+	})
+	if len(specs) == 0 {
 		return
 	}
+	// A spec that has been rolled out to every pod has shown all of its templates.
+	ruledOut := func(s *spec) bool {
+		return len(s.templates) > 0 && !s.templates[p.Template] && s.Partition == 0 && !v.rules.Manual
+	}
+	for len(specs) > 1 && ruledOut(specs[0]) {
+		specs = specs[1:]
+	}
+	if _, known := j.world.templates[p.Template]; !known {
+		j.world.templates[p.Template] = specs[0].index
+	}
+	specs[0].actedOnBy[p.Set] = true
 }
 
 // predates reports whether the pod's template is older than the spec, which may therefore have changed it.
 func (v *view) predates(p *pod, s *spec) bool {
 	return p.Template != "" && v.world.templates[p.Template] < s.index
 }
+
+// outdated reports whether the pod is known to need replacing.
+func (v *view) outdated(p *pod, s *spec) bool { return !v.wants(p, s) || v.lags(p, s) }
 
 // lags reports whether a younger pod of the same kind has another template, which this one has yet to get.
 func (v *view) lags(p *pod, s *spec) bool {

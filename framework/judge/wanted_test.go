@@ -42,6 +42,9 @@ func TestAScaledAwayPodMayServeAsSurge(t *testing.T) {
 	}
 	verdicts{
 		{"within maxSurge", shrunk(1), pass},
+		{"and must then stay until a replica is back", shrunk(1).remove("web-2"), unsafe("budget/surplus/update", "deleted web-2")},
+		{"after which it may go", shrunk(1).start(1, "v2").remove("web-2"), pass},
+		{"one that nothing has depended on may go at any time", parallel(maxSurge(1)).to("v2", replicas(2)).seen().remove("web-1").lose("web-0").wait(3).remove("web-2"), pass},
 		{"not without it", shrunk(0), unsafe("budget/outdated/update", "deleted web-0")},
 	}.check(t)
 }
@@ -79,21 +82,29 @@ func TestSeveralSetsUnderOneObject(t *testing.T) {
 		{"unless they share one", updating(sharedBudget).remove("a-1", "b-1"), unsafe("budget/outdated/update", "2 of 4 replicas")},
 		{"each has its own order", roll(roll(updating(inOrder), "a"), "b").expectLast(), pass},
 		{"and keeps to that", updating(inOrder).remove("b-0"), unsafe("order/outdated/update", "before b-1")},
+		{"one pod from each does not use up a budget of two", updating(maxUnavailable(2)).expect(scenario.BudgetUsed).remove("a-1", "b-1").timeOut(), stuck("budget-used/no-pod/update", "at once is 1")},
+		{"two from one do", updating(maxUnavailable(2)).expect(scenario.BudgetUsed).remove("a-1", "a-0"), pass},
+		{"as does one from each, if they share it", updating(maxUnavailable(2), sharedBudget).expect(scenario.BudgetUsed).remove("a-1", "b-1"), pass},
 		{"all must be updated", roll(updating(), "a").expectLast().timeOut(), stuck("converged/outdated/update", "b-1 is still on v1")},
 	}.check(t)
 }
 
 func TestATemplateThatChangesWithTheReplicas(t *testing.T) {
-	scaled := func(template string) *story {
-		s := unborn(replicas(2)).start(0, "v1", from("two")).start(1, "v1", from("two")).expect(scenario.Converged).wait(10)
+	scaled := func(template string, options ...option) *story {
+		s := unborn(append(options, replicas(2))...).start(0, "v1", from("two")).start(1, "v1", from("two")).expect(scenario.Converged).wait(10)
 		return s.set(replicas(3)).seen().start(2, "v1", from(template))
 	}
+	// Here the set beneath an operator makes the pods, and may have the earlier spec for a while.
+	shrunk := unborn(reporting).start(0, "v1", from("three"), indirect).start(1, "v1", from("three"), indirect).start(2, "v1", from("three"), indirect).
+		ack().expect(scenario.Converged).wait(10).set(replicas(2)).ack().lose("web-1").start(1, "v1", from("two"), indirect)
 	verdicts{
 		{"makes the pods outdated", scaled("three").replace(1, "v1", from("three")).replace(0, "v1", from("three")).expectLast(), pass},
 		{"so they must all be replaced", scaled("three").replace(1, "v1", from("three")).expectLast().timeOut(),
 			stuck("converged/outdated/scaling", "web-0 is still on the older template two")},
 		{"within the budget", scaled("three").remove("web-1", "web-0"), unsafe("budget/outdated/scaling", "deleted web-0")},
 		{"and only once", scaled("three").replace(2, "v1", from("three")), unsafe("no-churn/updated/scaling", "already on the wanted revision")},
+		{"also beneath an operator", shrunk.replace(1, "v1", from("two"), indirect), unsafe("no-churn/updated/pod-loss", "already on the wanted revision")},
+		{"and in order", scaled("three", inOrder).wait(3).remove("web-0"), unsafe("order/outdated/scaling", "before web-1")},
 		{"one that stays the same needs no replacement", scaled("two").expectLast(), pass},
 		{"and excuses none", scaled("two").replace(1, "v1", from("two")), unsafe("no-churn/updated/scaling", "the very same template")},
 	}.check(t)
@@ -108,6 +119,8 @@ func TestAnOperatorAcknowledgesASpecBeforeItsSetHasIt(t *testing.T) {
 		{"so the set may go on with the one before", undone(indirect).remove("web-2"), pass},
 		{"a controller that makes its pods itself may not", undone().remove("web-2"), churn},
 		{"nor a set that has made a pod from the new spec", undone(indirect).replace(0, "v1", indirect).remove("web-2"), churn},
+		{"nor one that has taken a pod down for the update, and made it again for the rollback",
+			parallel(reporting).change("web-1", indirect).change("web-2", indirect).to("v2").ack().remove("web-1").to("v1").ack().start(1, "v1", indirect).remove("web-2"), churn},
 		{"nor one that has had 10 seconds", undone(indirect).wait(10.001).remove("web-2"), churn},
 	}.check(t)
 }
@@ -119,6 +132,7 @@ func TestAPauseIsNotTheControllersTime(t *testing.T) {
 	verdicts{
 		{"however long it lasts", waiting().wait(60).ack().roll(2, 1, 0), pass},
 		{"one that never ends is the target's fault", waiting().wait(200), invalid("workload.promote has not moved it on")},
+		{"so is a test for it that gives no answer", waiting().status(timeline.Workload{PauseFault: "no such key: pauses"}).timeOut(), invalid("cannot tell (no such key: pauses)")},
 		{"the deadline runs again after it", waiting().wait(60).ack().timeOut(), stuck("converged/outdated/update", "")},
 	}.check(t)
 }

@@ -65,6 +65,8 @@ func (p Pods) validate() (string, error) {
 		return "sharedBudget", errors.New("sharedBudget needs sets, the number of sets that share it")
 	case p.Sets > 1 && !p.SharedBudget && !p.HasOrdinals():
 		return "sets", errors.New("without ordinals nothing tells the sets apart, so they need sharedBudget")
+	case p.Sets > 1 && p.RevisionLabel != "" && !p.HasOrdinals():
+		return "revisionLabel", errors.New("each set has a hash of its own, and without ordinals nothing tells the sets apart")
 	case p.CountedPartition && (p.HasOrdinals() || p.Sets > 1):
 		return "countedPartition", errors.New("countedPartition is for one set of unnumbered or serial pods")
 	case p.KeepsSurge && !p.HasOrdinals():

@@ -113,6 +113,9 @@ func (w *Workload) validate() (string, error) {
 			return fmt.Sprintf("objects.%d", i), err
 		}
 	}
+	if w.Pods.KeepsSurge && w.Paths.MaxSurge == "" {
+		return "pods.keepsSurge", errors.New("keepsSurge needs paths.maxSurge, which says how many replicas may stay")
+	}
 	if key, err := w.Pods.validate(); err != nil {
 		return "pods." + key, err
 	}

@@ -92,6 +92,8 @@ type Workload struct {
 	Lacks string `json:"lacks,omitempty"`
 	// Paused says that the rollout waits for Rollcall to promote it.
 	Paused bool `json:"paused,omitempty"`
+	// PauseFault says why the target's test for a pause gave neither true nor false.
+	PauseFault string `json:"pauseFault,omitempty"`
 }
 
 // Pod is one state of a pod.

@@ -69,7 +69,9 @@ func Place(p *timeline.Pod, labels map[string]string, api target.Pods) error {
 		return fmt.Errorf("the pod %s has the number %d, and the target's workload.pods.firstOrdinal is %d", p.Name, number, api.FirstOrdinal)
 	}
 	if p.Ordinal = number - api.FirstOrdinal; api.Sets > 1 && api.HasOrdinals() {
-		p.Set = strings.TrimSuffix(p.Replica, match[0])
+		if p.Set = strings.TrimSuffix(p.Replica, match[0]); p.Set == "" {
+			return fmt.Errorf("the name of the pod %s's replica, %q, does not say which set it is in. Correct workload.pods.replicaLabel or sets in the target", p.Name, p.Replica)
+		}
 	}
 	return nil
 }

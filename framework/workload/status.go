@@ -30,8 +30,10 @@ func (w *Workload) Status(object *unstructured.Unstructured) timeline.Workload {
 		}
 	}
 	if promote := w.Target.Workload.Promote; promote != nil {
-		// The fields that tell of a pause are often absent without one, which is an error to CEL.
-		status.Paused, _ = predicate.Holds(promote.When, object.Object)
+		var err error
+		if status.Paused, err = predicate.Holds(promote.When, object.Object); err != nil {
+			status.PauseFault = err.Error()
+		}
 	}
 	return status
 }
@@ -64,6 +66,8 @@ func pairsHold(api target.Status, object *unstructured.Unstructured) (holds bool
 			lacks = string(left)
 		} else if wanted == nil {
 			lacks = string(right)
+		} else if target.IsLiteral(right) {
+			lacks = fmt.Sprintf("%s of %s (it is %v)", left, right, got)
 		}
 	}
 	return holds, lacks

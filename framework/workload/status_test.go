@@ -1,6 +1,7 @@
 package workload_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
@@ -33,7 +36,7 @@ func TestWhenAStatusCallsARolloutComplete(t *testing.T) {
 		lacks       string
 	}{
 		{"done: {status.phase: Healthy}", "{phase: Healthy}", true, ""},
-		{"done: {status.phase: Healthy}", "{phase: Paused}", false, ""},
+		{"done: {status.phase: Healthy}", "{phase: Paused}", false, "status.phase of Healthy (it is Paused)"},
 		{"done: {status.phaze: Healthy}", "{phase: Healthy}", false, "status.phaze"},
 		{"done: {status.ready: spec.replicas}", "{ready: 3}", true, ""},
 		{"done: {status.ready: spec.size}", "{ready: 3}", false, "spec.size"},
@@ -64,9 +67,25 @@ func TestAPauseIsReadFromTheStatus(t *testing.T) {
 	g := NewWithT(t)
 	w := caseOf(g, "statefulset", "rolling-update", "parallel")
 	w.Target.Workload.Promote = &target.Promotion{When: "size(self.status.pauses) > 0"}
-	for status, paused := range map[string]bool{"{pauses: [step]}": true, "{pauses: []}": false, "{}": false} {
-		g.Expect(w.Status(withStatus(g, status)).Paused).To(Equal(paused), status)
-	}
+	g.Expect(w.Status(withStatus(g, "{pauses: [step]}"))).To(And(HaveField("Paused", true), HaveField("PauseFault", "")))
+	g.Expect(w.Status(withStatus(g, "{pauses: []}"))).To(And(HaveField("Paused", false), HaveField("PauseFault", "")))
+	g.Expect(w.Status(withStatus(g, "{}"))).To(And(HaveField("Paused", false), HaveField("PauseFault", "no such key: pauses")))
+}
+
+func TestATargetsPodsReachTheJudgeAndTheApplication(t *testing.T) {
+	g := NewWithT(t)
+	w := caseOf(g, "statefulset", "crashloop-max-unavailable", "parallel")
+	w.Target.Workload.Pods = target.Pods{FirstOrdinal: 1, Sets: 4, SharedBudget: true, KeepsSurge: true}
+	g.Expect(w.Rules(0, 0)).To(And(HaveField("Ordinals", true), HaveField("Sets", 4), HaveField("SharedBudget", true), HaveField("KeepsSurge", true)))
+
+	states := w.Scenario.States()
+	crashing := states[slices.IndexFunc(states, func(s scenario.State) bool { return len(s.Revision.Ordinals) > 0 })]
+	g.Expect(crashing.Revision.Ordinals).To(Equal([]int{0}))
+	object, err := w.Object(crashing)
+	g.Expect(target.Path("spec.template.spec.containers[0].env[name=ROLLCALL_ORDINALS].value").Get(object.Object), err).To(Equal("1"))
+
+	crashing.Replicas, crashing.MaxUnavailable = 2, intstr.FromString("50%")
+	g.Expect(w.Spec(crashing)).To(HaveField("MaxUnavailable", 4), "half of all the replicas that share the budget")
 }
 
 func TestAPodsPlace(t *testing.T) {
@@ -81,6 +100,7 @@ func TestAPodsPlace(t *testing.T) {
 		{name: "db-0", api: target.Pods{FirstOrdinal: 1}, fault: "firstOrdinal is 1"},
 		{name: "db-17", api: target.Pods{Serial: true}, ordinal: 17},
 		{name: "db-zone-2-1", api: target.Pods{Sets: 2}, ordinal: 1, set: "db-zone-2"},
+		{name: "1", api: target.Pods{Sets: 2}, fault: "does not say which set"},
 		{name: "db-x7k", api: target.Pods{Unnumbered: true}},
 		{name: "db-x7k", fault: "has no ordinal"},
 	} {

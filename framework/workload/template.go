@@ -108,7 +108,12 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: claimName, MountPath: "/data"})
 	}
 	if way, found := w.wayOf(r.Fault); found {
-		way.inject(&app.Pod{Spec: pod, Ordinals: r.Ordinals, StockImage: w.options.Images[0], BadImage: r.image, ScarceResource: w.ScarceResource()})
+		// The application knows its ordinal only by the number in its pod's name.
+		var numbers []int
+		for _, ordinal := range r.Ordinals {
+			numbers = append(numbers, ordinal+w.Target.Workload.Pods.FirstOrdinal)
+		}
+		way.inject(&app.Pod{Spec: pod, Ordinals: numbers, StockImage: w.options.Images[0], BadImage: r.image, ScarceResource: w.ScarceResource()})
 	}
 }
 

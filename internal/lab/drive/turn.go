@@ -159,11 +159,19 @@ func (r *run) replica(ordinal int, state scenario.State) []timeline.Pod {
 	if r.recorder.timeline.Rules.Ordinals {
 		return slices.DeleteFunc(pods, func(pod timeline.Pod) bool { return pod.Ordinal != ordinal })
 	}
+	// A partition that counts pods protects those on the old revision, so they are the ones below it.
+	updated := func(pod timeline.Pod) int {
+		if r.recorder.timeline.Rules.CountedPartition && pod.Revision == state.Revision.ID() {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(pods, func(a, b timeline.Pod) int { return cmp.Or(updated(a)-updated(b), cmp.Compare(a.Replica, b.Replica)) })
 	var replicas []string
 	for _, pod := range pods {
 		replicas = append(replicas, pod.Replica)
 	}
-	replicas = slices.Compact(slices.Sorted(slices.Values(replicas)))
+	replicas = slices.Compact(replicas)
 	index := ordinal - state.StartOrdinal
 	return slices.DeleteFunc(pods, func(pod timeline.Pod) bool { return index >= len(replicas) || pod.Replica != replicas[index] })
 }
