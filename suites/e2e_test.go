@@ -4,7 +4,6 @@ import (
 	"context"
 	"flag"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/onsi/ginkgo/v2"
@@ -39,8 +38,11 @@ func TestRollcall(t *testing.T) {
 	flags.Options.Progress = console.New(os.Stdout).WithoutCases()
 	config, _ := ginkgo.GinkgoConfiguration()
 	config.FailOnEmpty = true
+	if _, err := types.ParseLabelFilter(config.LabelFilter); err != nil {
+		t.Fatal(err)
+	}
 	gomega.RegisterFailHandler(ginkgo.Fail)
-	if len(cases) > mostInTurn && !underGinkgo() {
+	if config.ParallelTotal == 1 && len(cases) > mostInTurn && suites.CountSelected(cases) > mostInTurn {
 		describeBatch(t, cases)
 	} else {
 		describeSpecs(cases)
@@ -89,14 +91,8 @@ func targetsLeftByFilters(cases []plan.Case) (targets []string) {
 // mostInTurn is how many cases one process can take one after another in a few minutes.
 const mostInTurn = 40
 
-// underGinkgo tells the ginkgo command, and `go test` with a flag of Ginkgo's, from plain `go test`.
-func underGinkgo() (under bool) {
-	flag.Visit(func(f *flag.Flag) { under = under || strings.HasPrefix(f.Name, "ginkgo.") })
-	return under
-}
-
 func describeBatch(t *testing.T, cases []plan.Case) {
-	flags.Options.Progress.Say("Plain `go test` has one process, so these cases run as one batch. Use `ginkgo -p` for specs that take their own steps.")
+	flags.Options.Progress.Say("These are many cases for one process, so they run as one batch. Use `ginkgo -p` for specs that take their own steps.")
 	run, err := engine.New(cases, flags.Options)
 	if err != nil {
 		t.Fatal(err)

@@ -54,20 +54,27 @@ func isSlow(c plan.Case) bool {
 		c.Scenario.HasStep(func(step scenario.Step) bool { return step.Wait.Duration(long) >= long })
 }
 
+// passesFilters predicts whether Ginkgo will run a case's spec, in containers that have these texts and labels.
+func passesFilters(c plan.Case, outer, inherited []string) bool {
+	config, _ := ginkgo.GinkgoConfiguration()
+	text := strings.Join(slices.Concat(outer, []string{string(c.Scenario.Suite), c.String()}), " ")
+	matchesAny := func(patterns []string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			matches, _ := regexp.MatchString(pattern, text) // Ginkgo itself reports a bad pattern
+			return matches
+		})
+	}
+	return append(labels(c), inherited...).MatchesLabelFilter(config.LabelFilter) &&
+		(len(config.FocusStrings) == 0 || matchesAny(config.FocusStrings)) && !matchesAny(config.SkipStrings)
+}
+
 // selectedByGinkgo predicts which specs Ginkgo's filters will let run. It is called from
 // within the container, whose texts and labels the first spec to run shares with the others.
 func selectedByGinkgo(cases []plan.Case) func(plan.Case) bool {
-	config, _ := ginkgo.GinkgoConfiguration()
 	first := ginkgo.CurrentSpecReport()
 	outer := first.ContainerHierarchyTexts[:len(first.ContainerHierarchyTexts)-1]
-	inherited := slices.Concat(first.ContainerHierarchyLabels...)
-	matchesAny := func(patterns []string, text string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(text) })
-	}
 	predicted := func(c plan.Case) bool {
-		text := strings.Join(slices.Concat(outer, []string{string(c.Scenario.Suite), c.String()}), " ")
-		return append(labels(c), inherited...).MatchesLabelFilter(config.LabelFilter) &&
-			(len(config.FocusStrings) == 0 || matchesAny(config.FocusStrings, text)) && !matchesAny(config.SkipStrings, text)
+		return passesFilters(c, outer, slices.Concat(first.ContainerHierarchyLabels...))
 	}
 	// A filter on the enclosing suite's own labels or description cannot be seen from here. It shows as a wrong prediction.
 	if !slices.ContainsFunc(cases, func(c plan.Case) bool { return c.String() == first.LeafNodeText && predicted(c) }) {

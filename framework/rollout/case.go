@@ -3,6 +3,8 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/plan"
@@ -63,7 +65,7 @@ func (l *Lab) Begin(ctx context.Context, t Test, c Case) *Workload {
 	t.Helper()
 	name := cmp.Or(c.Name, t.Name())
 	own := scenario.Scenario{
-		Name: names.Clip(name, 90), Rule: name, Suite: cmp.Or(c.Suite, scenario.Recovery), Basis: scenario.Stricter,
+		Name: shortName(name), Rule: name, Suite: cmp.Or(c.Suite, scenario.Recovery), Basis: scenario.Stricter,
 		Workload: c.Workload, Invariants: c.Invariants,
 	}
 	err := suggest.Check("suite", own.Suite, scenario.Suites())
@@ -74,6 +76,15 @@ func (l *Lab) Begin(ctx context.Context, t Test, c Case) *Workload {
 		t.Fatal(err)
 	}
 	return l.start(ctx, t, &Workload{taken: own}, remote.Request{Target: c.Target, Mode: c.Mode, Own: &own, Alone: c.Alone})
+}
+
+// shortName fits a test's name into a report. Two long names may differ only in the part that is cut, so a hash stands in for that.
+func shortName(name string) string {
+	const limit = 90
+	if len(name) <= limit {
+		return name
+	}
+	return fmt.Sprintf("%s %08x", names.Clip(name, limit-10), crc32.ChecksumIEEE([]byte(name)))
 }
 
 // Follow is Begin for one of the cases that the lab's selection has. The test must take exactly

@@ -50,11 +50,14 @@ func Open(ctx context.Context, selection plan.Selection, options engine.Options)
 			l.targets = append(l.targets, c.Target)
 		}
 	}
-	ctx, options.Shard = context.WithoutCancel(ctx), selection.Shard.String()
-	if l.desk, err = batch.OpenDesk(ctx, l.targets, options); err != nil {
+	options.Shard = selection.Shard.String()
+	// To pick a provider may take a trial cluster, so ctx has a say until Open returns.
+	lasting, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, interrupt)()
+	if l.desk, err = batch.OpenDesk(lasting, l.targets, options); err != nil {
 		return nil, err
 	}
-	if l.server, err = remote.Serve(ctx, l.begin); err != nil {
+	if l.server, err = remote.Serve(lasting, l.begin); err != nil {
 		_, closeErr := l.desk.Close()
 		return nil, errors.Join(err, closeErr)
 	}

@@ -88,6 +88,16 @@ func TestATestPassesOnlyOnTheVerdictThatItAskedFor(t *testing.T) {
 	}
 }
 
+func TestAnObjectWrittenInGoArrivesAsIfFromAFile(t *testing.T) {
+	desk := &standIn{verdict: judge.Pass}
+	web := join(t, desk).Begin(t.Context(), t, rollout.Case{Mode: scenario.Ordered})
+	web.Do(scenario.Step{Create: scenario.Object{"apiVersion": "v1", "kind": "Service", "metadata": map[string]string{"name": "web"}, "spec": map[string]int{"count": 7}}})
+	g := NewWithT(t)
+	g.Expect(desk.steps[0].Create["spec"]).To(Equal(map[string]any{"count": int64(7)}))
+	web.Apply("v1")
+	g.Expect(web).To(rollout.Recover())
+}
+
 func TestAnInterruptedTestGivesItsCaseUp(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	desk := &standIn{abandoned: make(chan struct{})}
@@ -119,16 +129,16 @@ type standIn struct {
 	abandoned chan struct{}
 
 	ctx   context.Context
-	steps int
+	steps []scenario.Step
 	over  bool
 }
 
 func (*standIn) Namespace() string { return "" }
 func (s *standIn) Going() bool     { return !s.over }
 
-func (s *standIn) Take(_ scenario.Step, last bool) {
-	s.steps++
-	if s.over = last || s.steps == s.endsAt; s.during != nil {
+func (s *standIn) Take(step scenario.Step, last bool) {
+	s.steps = append(s.steps, step)
+	if s.over = last || len(s.steps) == s.endsAt; s.during != nil {
 		s.during()
 	}
 }

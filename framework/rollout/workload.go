@@ -1,10 +1,13 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"slices"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -60,7 +63,17 @@ func (w *Workload) Scale(replicas int) {
 // Do takes any step that a scenario file can have.
 func (w *Workload) Do(step scenario.Step) {
 	w.test.Helper()
-	w.take(step, false)
+	if w.script != nil {
+		w.take(step, false)
+		return
+	}
+	// An object written in Go may hold any type, such as an int. A file's holds only those of JSON.
+	var plain scenario.Step
+	data, err := kjson.Marshal(step)
+	if err = cmp.Or(err, kjson.Unmarshal(data, &plain)); err != nil {
+		w.test.Fatal(err)
+	}
+	w.take(plain, false)
 }
 
 // Namespace returns the namespace that the case has to itself.

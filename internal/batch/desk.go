@@ -94,6 +94,9 @@ func (d *Desk) Warm(ctx context.Context, targets []*target.Target) {
 			giveBack()
 		}
 	}
+	if ctx.Err() != nil {
+		d.incomplete.Store(true)
+	}
 }
 
 // borrow returns a target's lab, which stays open until giveBack is called.

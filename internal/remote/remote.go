@@ -5,6 +5,8 @@
 package remote
 
 import (
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -24,6 +26,12 @@ type Request struct {
 type Step struct {
 	Step scenario.Step
 	Last bool
+}
+
+// UnmarshalJSON keeps the whole numbers in a step's objects whole, as reading a scenario file does.
+func (s *Step) UnmarshalJSON(data []byte) error {
+	type plain Step
+	return kjson.Unmarshal(data, (*plain)(s))
 }
 
 // Progress is how a case stands.
