@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -42,6 +44,27 @@ func (c *Chart) String() string {
 		return path.Base(c.From) + "@" + c.Version
 	}
 	return path.Base(c.From)
+}
+
+// keepNulls merges the chart's values again, as one patch over another. A null among them is meant for Helm, where it removes a default.
+func (c *Controller) keepNulls(layers ...*Controller) error {
+	if c == nil || c.Chart == nil || c.Chart.Values == nil {
+		return nil
+	}
+	merged := []byte("{}")
+	for _, layer := range layers {
+		if layer == nil || layer.Chart == nil || layer.Chart.Values == nil {
+			continue
+		}
+		patch, err := kjson.Marshal(layer.Chart.Values)
+		if err == nil {
+			merged, err = jsonpatch.MergeMergePatches(merged, patch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return kjson.Unmarshal(merged, &c.Chart.Values)
 }
 
 // validateChart returns the first fault and the key that has it.

@@ -153,6 +153,9 @@ func (file layer) over(parent *Target) (*Target, error) {
 		return nil, file.Errorf("", "merging with %s: %w", parent.Name, err)
 	}
 
+	if err := merged.Controller.keepNulls(parent.Controller, own.Controller); err != nil {
+		return nil, file.Errorf("controller.chart.values", "%w", err)
+	}
 	merged.Name, merged.Description, merged.Catalogue = own.Name, own.Description, own.Catalogue
 	// A file has not promised what its parent declares in a later edition.
 	if own.Features == nil && merged.Edition() < parent.Edition() {

@@ -43,12 +43,25 @@ func TestATargetIsProposedFromACRDAndCheckedAgainstIt(t *testing.T) {
 		g.Expect(says(t, 0, "validate e2e/"+source+".yaml")).To(HaveSuffix("It fits its CRD\n"))
 	}
 	g.Expect(says(t, 2, "init e2e/config.yaml --from config")).To(ContainSubstring("exists already"))
+	write("chart/templates/a.yaml", "{apiVersion: batch/v1, kind: Job, metadata: {name: certs, annotations: {helm.sh/hook: pre-install}}}")
+	says(t, 0, "init e2e/hooked.yaml --from chart")
+	g.Expect(says(t, 2, "validate e2e/hooked.yaml")).To(ContainSubstring("is an install hook"))
 	write("chart/templates/a.yaml", `{{ required "set a licence" .Values.licence }}`)
 	g.Expect(says(t, 2, "validate e2e/chart.yaml")).To(MatchRegexp(`^e2e/chart.yaml:\d+: the chart chart: .*set a licence`))
 
 	const head = "apiVersion: rollcall/v1\nkind: Target\nname: a\n"
 	write("slip.yaml", head+"extends: e2e/config.yaml\nworkload:\n  paths:\n    image: spec.imgae\n")
 	g.Expect(says(t, 2, "validate slip.yaml")).To(HavePrefix("slip.yaml:7: the CRD has no spec.imgae; did you mean spec.image?"))
+
+	const dropped = "extends: e2e/config.yaml\nworkload: {object: {spec: {colour: red}}}\n"
+	write("old.yaml", head+dropped)
+	g.Expect(says(t, 0, "validate old.yaml")).To(ContainSubstring("the CRD has no spec.colour"))
+	write("new.yaml", head+dropped+"catalogue: 2\n")
+	g.Expect(says(t, 2, "validate new.yaml")).To(HavePrefix("new.yaml:5: the CRD has no spec.colour"))
+
+	write("remote.yaml", head+"extends: e2e/config.yaml\ncontroller: {chart: {from: 'https://127.0.0.1:1/op.tgz'}}\n")
+	t.Setenv("ROLLCALL_OFFLINE", "1")
+	g.Expect(says(t, 0, "validate remote.yaml")).To(ContainSubstring("its manifests could not be fetched"))
 
 	write("heir.yaml", head+"extends: statefulset\nmodes: {ordered: {}}\nworkload: {object: {apiVersion: example.com/v1, kind: Cache, spec: {image: a}}}\n")
 	g.Expect(says(t, 0, "validate heir.yaml")).To(ContainSubstring("Its paths were not checked"))

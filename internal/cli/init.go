@@ -113,7 +113,10 @@ func readSource(cmd *cobra.Command, source string) ([]*unstructured.Unstructured
 	case source == "-":
 		return manifests.Parse("the input", cmd.InOrStdin())
 	case manifests.IsChart(source):
-		return manifests.OnDisk(&target.Controller{Chart: &target.Chart{From: source}})
+		// An install hook is no obstacle to reading the CRDs. `rollcall validate` says what to do about it.
+		controller := &target.Controller{Chart: &target.Chart{From: source}}
+		controller.Skip.Kinds = []string{"Job", "Pod"}
+		return manifests.OnDisk(controller)
 	}
 	return manifests.Read(source)
 }

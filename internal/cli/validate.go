@@ -85,46 +85,49 @@ func validateCommand() *cobra.Command {
 
 // checkTarget reads a target's manifests, and holds it against its CRD. The remark says how far that got.
 func checkTarget(ctx context.Context, loader target.Loader, t *target.Target, given []*unstructured.Unstructured) (remark string, err error) {
-	if err := install.Check(t.Controller, clusters.TraitsOf(clusters.Auto)); err != nil {
-		if _, inChart := errors.AsType[manifests.ChartError](err); inChart {
-			return "", loader.Locate(t.File, "controller.chart", err)
-		}
-		return "", err
+	const unchecked = ". Its paths were not checked, because "
+	// Kubernetes' own workloads have no CRD, so nothing is downloaded for them.
+	hasCRD := strings.Contains(t.Workload.Object.Unstructured().GroupVersionKind().Group, ".")
+	var objects []*unstructured.Unstructured
+	// What is on disk comes first, so that a download that fails hides no fault there.
+	if err = install.Check(t.Controller, clusters.TraitsOf(clusters.Auto)); err == nil && hasCRD && t.Controller != nil {
+		objects, err = manifests.Source{Controller: t.Controller}.Load(ctx)
 	}
-	// Kubernetes' own workloads have no CRD.
-	if !strings.Contains(t.Workload.Object.Unstructured().GroupVersionKind().Group, ".") {
+	// A file must not be invalid for want of a network.
+	unfetched, lacksSome := errors.AsType[manifests.FetchError](err)
+	if _, inChart := errors.AsType[manifests.ChartError](err); inChart && !lacksSome {
+		return "", loader.Locate(t.File, "controller.chart", err)
+	} else if err != nil && !lacksSome {
+		return "", loader.Locate(t.File, "controller.manifests", err)
+	}
+	if !hasCRD {
 		return "", nil
 	}
-	const unchecked = ". Its paths were not checked, because "
-	objects := given
-	if t.Controller != nil {
-		// What is on disk has been read, so this fails only over a download. A file must not be invalid for want of a network.
-		own, err := manifests.Source{Controller: t.Controller}.Load(ctx)
-		if objects = slices.Concat(given, own); err != nil && len(given) == 0 {
-			return fmt.Sprint(unchecked, "its manifests could not be fetched: ", err), nil
-		}
+	if lacksSome && len(given) == 0 {
+		return fmt.Sprint(unchecked, "its manifests could not be fetched: ", unfetched), nil
 	}
-	inherited, err := checkAgainstCRD(loader, t, objects)
+	remarks, err := checkAgainstCRD(loader, t, slices.Concat(given, objects))
 	switch {
 	case errors.Is(err, crd.ErrAbsent):
 		return unchecked + "Rollcall has no CRD for the workload. Give one with --crd", nil
-	case len(inherited) > 0:
-		return ". It fits its CRD, but for what it inherits. Set these to null:\n  " + strings.Join(inherited, "\n  "), err
+	case len(remarks) > 0:
+		return ". It fits its CRD, but for these. Remove them, or set what is inherited to null:\n  " + strings.Join(remarks, "\n  "), err
 	}
 	return ". It fits its CRD", err
 }
 
 // checkAgainstCRD keeps apart what comes from a built-in target, so that a new path in one makes nobody's file invalid.
-func checkAgainstCRD(loader target.Loader, t *target.Target, objects []*unstructured.Unstructured) (inherited []string, err error) {
+// A target of the first edition may also have fields that the server drops, since it runs all the same.
+func checkAgainstCRD(loader target.Loader, t *target.Target, objects []*unstructured.Unstructured) (remarks []string, err error) {
 	faults, err := crd.Check(t, objects)
 	for _, fault := range faults {
-		if loader.Inherits(t.File, fault.Key) {
-			inherited = append(inherited, fmt.Sprintf("%s: %v", fault.Key, fault.Cause))
+		if loader.Inherits(t.File, fault.Key) || fault.Dropped && t.Edition() == 1 {
+			remarks = append(remarks, fmt.Sprintf("%s: %v", fault.Key, fault.Cause))
 		} else {
 			err = errors.Join(err, loader.Locate(t.File, fault.Key, fault.Cause))
 		}
 	}
-	return inherited, err
+	return remarks, err
 }
 
 // warnOfCRDs says before a run what validate would, as far as that needs no download. The cases that a fault does not touch can still run.

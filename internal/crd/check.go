@@ -22,6 +22,8 @@ type Fault struct {
 	// Key is where the target's file has it, such as workload.paths.replicas.
 	Key   string
 	Cause error
+	// Dropped says that the server would take the object, less this field.
+	Dropped bool
 }
 
 // ErrAbsent says that there is no CRD to check a workload against.
@@ -69,15 +71,15 @@ func find(kind schema.GroupVersionKind, crds []*apiextensionsv1.CustomResourceDe
 					served = append(served, version.Name)
 				}
 			}
-			return root, &Fault{"workload.object.apiVersion", suggest.Unknown("version of "+kind.Kind, kind.Version, served)}, false
+			return root, &Fault{Key: "workload.object.apiVersion", Cause: suggest.Unknown("version of "+kind.Kind, kind.Version, served)}, false
 		case spec.Group == kind.Group:
 			// The cluster may have other kinds of the group already, so only a slip of the hand counts.
 			if _, edits := suggest.Nearest(kind.Kind, []string{spec.Names.Kind}); edits <= 2 {
-				fault = &Fault{"workload.object.kind", suggest.Unknown("kind", kind.Kind, []string{spec.Names.Kind})}
+				fault = &Fault{Key: "workload.object.kind", Cause: suggest.Unknown("kind", kind.Kind, []string{spec.Names.Kind})}
 			}
 		case spec.Names.Kind == kind.Kind:
 			if _, edits := suggest.Nearest(kind.Group, []string{spec.Group}); edits <= 2 {
-				fault = &Fault{"workload.object.apiVersion", suggest.Unknown("API group", kind.Group, []string{spec.Group})}
+				fault = &Fault{Key: "workload.object.apiVersion", Cause: suggest.Unknown("API group", kind.Group, []string{spec.Group})}
 			}
 		}
 	}
@@ -92,7 +94,9 @@ type checker struct {
 	faults        []Fault
 }
 
-func (c *checker) fault(key string, cause error) { c.faults = append(c.faults, Fault{key, cause}) }
+func (c *checker) fault(key string, cause error) {
+	c.faults = append(c.faults, Fault{Key: key, Cause: cause})
+}
 
 func (c *checker) checkField(f field) {
 	s, err := At(c.root, f.path)
@@ -121,7 +125,7 @@ func (c *checker) checkValue(key, path string, value any, s Schema) {
 		if s, err := child(s, path, segment); err == nil {
 			c.checkValue(key+"."+inner, join(path, segment), value, s)
 		} else if value != nil {
-			c.fault(key+"."+inner, err)
+			c.faults = append(c.faults, Fault{Key: key + "." + inner, Cause: err, Dropped: true})
 		}
 	}
 	switch value := value.(type) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,7 +70,7 @@ func (s Source) renderChart(ctx context.Context) (objects []*unstructured.Unstru
 
 	options := chartutil.ReleaseOptions{Name: cmp.Or(s.Controller.Chart.Release, loaded.Name()), Revision: 1, IsInstall: true}
 	options.Namespace = cmp.Or(s.Controller.Chart.Namespace, options.Name+"-system")
-	scope, err := chartutil.ToRenderValues(loaded, values, options, capabilities)
+	scope, err := chartutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, s.Cache.IsOffline() && schemaIsRemote(loaded))
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +80,13 @@ func (s Source) renderChart(ctx context.Context) (objects []*unstructured.Unstru
 	}
 	rendered, err := s.installed(files)
 	return inNamespace(append(objects, rendered...), options.Namespace), err
+}
+
+var remoteReference = regexp.MustCompile(`"\$ref"\s*:\s*"https?:`)
+
+// schemaIsRemote reports whether Helm would download something to check the chart's values.
+func schemaIsRemote(loaded *chart.Chart) bool {
+	return remoteReference.Match(loaded.Schema) || slices.ContainsFunc(loaded.Dependencies(), schemaIsRemote)
 }
 
 func checkInstallable(loaded *chart.Chart) error {

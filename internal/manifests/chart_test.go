@@ -131,6 +131,13 @@ func TestAChartGivesWhatHelmWouldInstall(t *testing.T) {
 	}
 }
 
+func TestOfflineNoSchemaIsDownloaded(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the schema was asked for") }))
+	defer server.Close()
+	chart := &target.Chart{From: writeChart(t, files{"values.schema.json": fmt.Sprintf(`{"$ref": %q}`, server.URL)})}
+	NewWithT(t).Expect(OnDisk(&target.Controller{Chart: chart})).To(HaveLen(1))
+}
+
 func TestAChartIsRenderedForTheClusterAtHand(t *testing.T) {
 	g := NewWithT(t)
 	chart := &target.Chart{Namespace: "default", From: writeChart(t, files{

@@ -44,6 +44,9 @@ func (s Source) loadChart(ctx context.Context) (*chart.Chart, error) {
 		archive, err = s.derive(ctx, "chart", module, path, pack)
 	case spec.Remote():
 		archive, err = s.Cache.Derived(ctx, "chart-"+spec.Repository+"/"+spec.From+"@"+spec.Version, func() ([]byte, error) { return s.download(ctx) })
+		if err != nil {
+			err = FetchError{err}
+		}
 	default:
 		return loader.Load(path)
 	}

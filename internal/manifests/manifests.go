@@ -23,6 +23,11 @@ type Source struct {
 	Cluster discovery.DiscoveryInterface
 }
 
+// FetchError says that a module or a chart could not be had, which need not be the target's fault.
+type FetchError struct{ error }
+
+func (e FetchError) Unwrap() error { return e.error }
+
 // Load returns the objects of the chart and then those of the manifests, less the kinds that the target skips.
 func (s Source) Load(ctx context.Context) (all []*unstructured.Unstructured, err error) {
 	if s.Controller.Chart != nil {
@@ -61,7 +66,7 @@ func OnDisk(c *target.Controller) ([]*unstructured.Unstructured, error) {
 	if c.Chart != nil && (c.Chart.Remote() || inModule(c.Chart.From) || slices.ContainsFunc(c.Chart.ValuesFiles, inModule)) {
 		local.Chart = nil
 	}
-	return Source{Controller: &local}.Load(context.Background())
+	return Source{Controller: &local, Cache: programs.Cache{Offline: true}}.Load(context.Background())
 }
 
 // inModule caches what it reads, since rendering a large kustomization takes seconds.
@@ -89,7 +94,7 @@ func (s Source) derive(ctx context.Context, what, module, path string, read func
 	return s.Cache.Derived(ctx, what+"-"+module+path, func() ([]byte, error) {
 		root, err := s.Cache.Module(ctx, module)
 		if err != nil {
-			return nil, err
+			return nil, FetchError{err}
 		}
 		return read(filepath.Join(root, path))
 	})

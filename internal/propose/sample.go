@@ -37,7 +37,10 @@ func (a *api) addSample(d *draft) {
 		d.doubts["workload.object"] = "made up from what the CRD requires; a real sample is better"
 		if selector := a.schema.Properties["spec"].Properties["selector"]; len(paths.Templates) == 1 && selector.Properties["matchLabels"].Type != "" {
 			_ = fieldpath.Path("spec.selector").Set(object.Object, map[string]any{"matchLabels": map[string]any{"app": sampleName}})
-			_ = (paths.Templates[0] + ".metadata.labels.app").Set(object.Object, sampleName)
+			label := paths.Templates[0] + ".metadata.labels.app"
+			if _, err := crd.At(a.schema, label); err == nil {
+				_ = label.Set(object.Object, sampleName)
+			}
 		}
 	}
 	if containers := paths.Pod["containers"]; containers != "" {
