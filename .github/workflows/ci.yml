@@ -22,7 +22,7 @@ jobs:
         with:
           path: ~/.cache/rollcall
           key: programs-${{ hashFiles('fixtures/targets/*', 'clusters/programs/*.go') }}
-      - run: make lint test examples
+      - run: make lint test examples ginkgo CLUSTER=local
 
   e2e:
     runs-on: ubuntu-latest

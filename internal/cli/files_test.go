@@ -61,6 +61,7 @@ func TestATargetIsProposedFromACRDAndCheckedAgainstIt(t *testing.T) {
 
 	write("remote.yaml", head+"extends: e2e/config.yaml\ncontroller: {chart: {from: 'https://127.0.0.1:1/op.tgz'}}\n")
 	t.Setenv("ROLLCALL_OFFLINE", "1")
+	t.Setenv("ROLLCALL_CACHE", t.TempDir())
 	g.Expect(says(t, 0, "validate remote.yaml")).To(ContainSubstring("its manifests could not be fetched"))
 
 	write("heir.yaml", head+"extends: statefulset\nmodes: {ordered: {}}\nworkload: {object: {apiVersion: example.com/v1, kind: Cache, spec: {image: a}}}\n")
