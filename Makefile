@@ -38,7 +38,7 @@ e2e: build ## Run the suites; takes CLUSTER=, TARGET=, SCENARIO= and ARGS=
 
 # TestRollcall is `make e2e` by another route.
 quick: TESTFLAGS := -short
-test: TESTFLAGS := -count 1 -timeout 60m -parallel 5
+test: TESTFLAGS := -count 1 -timeout 60m
 quick: ## Run the tests that need no cluster
 test: ## Run those, and the tests against a real control plane
 quick test:

@@ -4,6 +4,7 @@ package test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"log"
@@ -29,7 +30,11 @@ var bin string
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
 	ctrllog.SetLogger(logr.Discard())
-	var err error
+	// These tests mostly wait, so more of them fit than there are cores. The command line is parsed later, and wins.
+	err := flag.Set("test.parallel", "4")
+	if err != nil {
+		log.Fatal(err)
+	}
 	if bin, err = os.MkdirTemp("", "rollcall.test"); err != nil {
 		log.Fatal(err)
 	}
