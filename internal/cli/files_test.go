@@ -53,6 +53,11 @@ func TestATargetIsProposedFromACRDAndCheckedAgainstIt(t *testing.T) {
 	write("slip.yaml", head+"extends: e2e/config.yaml\nworkload:\n  paths:\n    image: spec.imgae\n")
 	g.Expect(says(t, 2, "validate slip.yaml")).To(HavePrefix("slip.yaml:7: the CRD has no spec.imgae; did you mean spec.image?"))
 
+	write("open.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: caches.example.com},
+  spec: {group: example.com, names: {kind: Cache, plural: caches}, scope: Namespaced,
+    versions: [{name: v1, served: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
+	g.Expect(says(t, 0, "validate slip.yaml --crd open.yaml")).To(MatchRegexp(`no schema for these paths, so they were not checked: .*spec.imgae`))
+
 	const dropped = "extends: e2e/config.yaml\nworkload: {object: {spec: {colour: red}}}\n"
 	write("old.yaml", head+dropped)
 	g.Expect(says(t, 0, "validate old.yaml")).To(ContainSubstring("the CRD has no spec.colour"))

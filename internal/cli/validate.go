@@ -106,12 +106,15 @@ func checkTarget(ctx context.Context, loader target.Loader, t *target.Target, gi
 	if lacksSome && len(given) == 0 {
 		return fmt.Sprint(unchecked, "its manifests could not be fetched: ", unfetched), nil
 	}
-	remarks, err := checkAgainstCRD(loader, t, slices.Concat(given, objects))
-	switch {
+	objects = slices.Concat(given, objects)
+	remarks, err := checkAgainstCRD(loader, t, objects)
+	switch open := crd.Undescribed(t, objects); {
 	case errors.Is(err, crd.ErrAbsent):
 		return unchecked + "Rollcall has no CRD for the workload. Give one with --crd", nil
 	case len(remarks) > 0:
 		return ". It fits its CRD, but for these. Remove them, or set what is inherited to null:\n  " + strings.Join(remarks, "\n  "), err
+	case len(open) > 0:
+		return ". Its CRD has no schema for these paths, so they were not checked: " + strings.Join(open, ", "), err
 	}
 	return ". It fits its CRD", err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,6 +57,19 @@ func Check(t *target.Target, objects []*unstructured.Unstructured) ([]Fault, err
 		c.checkValue("modes."+string(mode)+".set", "", t.Modes[mode].Set.Unstructured().Object, root)
 	}
 	return c.faults, nil
+}
+
+// Undescribed returns those of a target's paths that lead into a part of the object with no schema, where Check accepts anything.
+func Undescribed(t *target.Target, objects []*unstructured.Unstructured) (paths []string) {
+	crds, _ := manifests.Definitions(objects) // Check reports that.
+	root, _, found := find(t.Workload.Object.Unstructured().GroupVersionKind(), crds)
+	for _, f := range fieldsOf(t) {
+		if s, err := At(root, f.path); found && err == nil && reflect.DeepEqual(s, anything) {
+			paths = append(paths, string(f.path))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // find returns a kind's schema, or a fault if a CRD comes close to the kind and does not serve it.
