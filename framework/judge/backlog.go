@@ -15,7 +15,7 @@ type pace struct {
 	lastMove timeline.Time
 	// reaction is the longest that it has taken, outside stalls, to react to a spec or to a canary.
 	reaction timeline.Time
-	// mustWait says that an update has had to wait out a pod's minReadySeconds, first at waitBegan, and
+	// mustWait says that a change has had to wait out a pod's minReadySeconds, first at waitBegan, and
 	// couldRush is the longest that one such wait gave the controller, outside stalls, to move on too soon.
 	mustWait  bool
 	waitBegan timeline.Time
@@ -70,11 +70,8 @@ func (j *Judge) timeTemptation(span timeline.Time) {
 	hasNext := j.rules.Checks(scenario.Budget) && j.view.find(func(p *pod) bool {
 		return p.Serving() && !j.view.wants(p, s) && p.availableAt(s) <= s.appliedAt
 	}) != nil
-	if !hasNext && !j.rules.Checks(scenario.Status) {
-		return
-	}
 	for _, p := range j.world.pods {
-		if p.Serving() && j.view.wants(p, s) && p.servingSince >= s.appliedAt {
+		if p.Serving() && j.view.wants(p, s) && p.servingSince >= s.appliedAt && (hasNext || j.rules.Checks(scenario.Status) || j.view.holdsUpScaling(p, s)) {
 			if !j.pace.mustWait {
 				j.pace.mustWait, j.pace.waitBegan = true, j.world.now
 			}
@@ -84,6 +81,13 @@ func (j *Judge) timeTemptation(span timeline.Time) {
 			j.pace.couldRush = max(j.pace.couldRush, p.tempted)
 		}
 	}
+}
+
+// holdsUpScaling reports whether an ordered scale-up has yet to make the pod that comes after this one.
+func (v *view) holdsUpScaling(p *pod, s *spec) bool {
+	next := place{p.Set, p.Ordinal + 1}
+	_, existed := s.kept[next]
+	return v.rules.Checks(scenario.OrderedReady) && s.covers(next.ordinal) && !existed && v.find(func(other *pod) bool { return other.place() == next }) == nil
 }
 
 // cutWaitShort takes in a new spec. A scenario that sets one as soon as a pod is Ready never meant the controller to wait for that pod.

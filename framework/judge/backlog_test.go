@@ -131,6 +131,20 @@ func TestWhatCountsAsAChanceToIgnoreMinReadySeconds(t *testing.T) {
 	}.check(t)
 }
 
+func TestAnOrderedScaleUpNeedsThatChanceToo(t *testing.T) {
+	// The first new pod waits outside a stall for so long.
+	growing := func(s *story, to int, seconds float64) *story {
+		s.set(replicas(to), minReadySeconds(2)).start(3, "v1").wait(seconds).stall(false).wait(5).stall(true)
+		return s.times(to-4, func(s *story, i int) { s.start(4+i, "v1").wait(5) })
+	}
+	verdicts{
+		{"half a second", growing(ordered(), 5, 0.5), pass},
+		{"less, and the last pod holds up no other", growing(ordered(), 5, 0.499), invalid("too slow to show")},
+		{"none is needed for one more pod", growing(ordered(), 4, 0), pass},
+		{"or where pods start together", growing(parallel(), 5, 0), pass},
+	}.check(t)
+}
+
 func TestAWaitThatTheScenarioCutsShortWasNeverDue(t *testing.T) {
 	rolledBackAfter := func(seconds float64) *story {
 		s := parallel(minReadySeconds(4)).to("v2").stall(false).roll(2).wait(seconds / 2).ack().wait(seconds / 2)
