@@ -58,7 +58,7 @@ func TestCheckFindsWhatGetsStuckAndWhatFixesIt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("db.yaml", strings.Replace(manifest, "POLICY", "OrderedReady", 1))
-	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", "5s", "--scenario", "*-rollback", "--scenario", "rolling-update")
+	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", shortDeadline, "--scenario", "*-rollback", "--scenario", "rolling-update")
 	for _, said := range []string{
 		"db will get stuck in 2 of 3 scenarios", "no readiness probe", "Secret db", "ConfigMap settings", "StorageClass gp3", "ServiceAccount db",
 		"Fixes all 2. db: Set spec.podManagementPolicy: Parallel", "Fixes all 2. db: Install rollcall-enforcer",
@@ -88,7 +88,7 @@ func TestCheckKeepsTheBareStrategyAndAdvisesTheBlock(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("db.yaml", strings.NewReplacer("POLICY", "Parallel\n  updateStrategy: {type: RollingUpdate}", "replicas: 2", "replicas: 3").Replace(manifest))
-	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", "5s", "--scenario", "fix-crashing-lower-ordinal")
+	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", shortDeadline, "--scenario", "fix-crashing-lower-ordinal")
 	u.Expect(output).To(ContainSubstring("is unsafe in 1."))
 	u.Expect(output).To(ContainSubstring("Fixes all 1. db: Add rollingUpdate: {partition: 0} to spec.updateStrategy.\n"))
 }

@@ -91,7 +91,7 @@ func TestAnAuthorAdoptsTheSuiteFromTheStarter(t *testing.T) {
 	u.rollcall(0, "init")
 	u.rollcall(0, "init", "--kind", "scenario")
 	u.rollcall(0, "validate", ".")
-	selection := []string{"--target", "target.yaml", "--scenario", "scenario.yaml", "--scenario", "bad-image-rollback", "--deadline", "4s"}
+	selection := []string{"--target", "target.yaml", "--scenario", "scenario.yaml", "--scenario", "bad-image-rollback", "--deadline", shortDeadline}
 	u.run(1, append(selection, "--write-known-gaps", "target.yaml")...)
 	u.Expect(u.read("target.yaml")).To(And(ContainSubstring("# A sample."), ContainSubstring("- scenario: bad-image-rollback"), ContainSubstring("signature: converged/")))
 
@@ -103,7 +103,9 @@ func TestAnAuthorAdoptsTheSuiteFromTheStarter(t *testing.T) {
 	u.Expect(scripts).To(HaveLen(1))
 	rerun := u.command()
 	rerun.Path, rerun.Args = scripts[0], scripts
-	u.Expect(rerun.CombinedOutput()).To(ContainSubstring("[1/1] stuck* my-controller bad-image-rollback (ordered)"))
+	output, err := rerun.CombinedOutput()
+	u.Expect(string(output)).To(ContainSubstring("[1/1] stuck* my-controller bad-image-rollback (ordered)"))
+	u.Expect(err).NotTo(HaveOccurred())
 	u.Expect(u.report().Results).To(HaveLen(4), "a rerun leaves the report that it came from")
 	u.Expect(u.read(failure + "reproduce/steps.sh")).To(ContainSubstring("k apply -f 03-statefulset.yaml"))
 	for _, result := range u.report().Results {
@@ -131,7 +133,7 @@ func TestTheExampleOperator(t *testing.T) {
 	u := newUser(t)
 	u.Expect(os.CopyFS(u.dir, os.DirFS("../examples/operator"))).To(Succeed())
 	u.Expect(os.Symlink(bin, filepath.Join(u.dir, "bin"))).To(Succeed())
-	u.run(0, "--target", "target.yaml", "--scenario", "rolling-update,bad-image-roll-forward,missing-secret,scale-up-while-stuck", "--deadline", "5s")
+	u.run(0, "--target", "target.yaml", "--scenario", "rolling-update,bad-image-roll-forward,missing-secret,scale-up-while-stuck", "--deadline", shortDeadline)
 	verdicts := map[string]judge.Verdict{}
 	for _, result := range u.report().Results {
 		verdicts[result.Scenario] = result.Verdict

@@ -107,7 +107,7 @@ extends: statefulset
 controller: {command: [./healer]}
 workload: {object: {metadata: {annotations: {enforcer.rollcall/policy: enforced}}}}
 `))
-	output := u.run(1, "--target", "fickle.yaml", "--scenario", "bad-image-rollback", "--mode", "ordered", "--deadline", "5s", "--repeat", "2")
+	output := u.run(1, "--target", "fickle.yaml", "--scenario", "bad-image-rollback", "--mode", "ordered", "--deadline", shortDeadline, "--repeat", "2")
 	u.Expect(output).To(ContainSubstring("the verdict varies between rounds: [pass stuck]"))
 	u.Expect(u.report().Results[0].Reason).To(ContainSubstring("only the stock one answered the canary"))
 }

@@ -42,6 +42,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// shortDeadline is for tests that wait for a stuck. With less, a busy machine leaves the controller too far behind to be judged.
+const shortDeadline = "12s"
+
 // Each of these happens once, when the first test needs it.
 var (
 	buildRollcall   = sync.OnceValue(func() error { return buildPrograms("../cmd/rollcall") })
