@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
@@ -28,7 +29,9 @@ func (j *Judge) outcomeOf(findings []Finding) Outcome {
 	case len(findings) == 0:
 		return j.blameless()
 	case findings[0].Rule != Deadline && findings[0].Rule != Refused:
-		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings)}
+		// The deletion that makes room for a surge pod can wait in a ReplicaSet's queue, behind those of other cases.
+		overshot := slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == string(scenario.Surge) })
+		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings), Crowded: overshot}
 	case findings[0].Rule == Deadline && j.view.blind() && readsStatus(j.wait.expect):
 		return blindOutcome
 	}

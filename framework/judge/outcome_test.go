@@ -145,6 +145,8 @@ func TestAnOutcomeSaysWhenAnotherTryMayDiffer(t *testing.T) {
 		{"a slow acknowledgement, early in the deadline", parallel().to("v2").expectLast().wait(12).ack().timeOut(), true, false},
 		{"a slow canary after the verdict", idle().timeOut().canary(5 * timeline.Second), false, false},
 		{"no chance to ignore minReadySeconds", parallel().to("v2", minReadySeconds(2)).stall(false).roll(2).wait(3).stall(true), true, false},
+		{"a late deletion under a surge", parallel(unnumbered, maxSurge(0)).to("v2").start(3, "v2").wait(2.2).remove("web-0"), true, false},
+		{"a breach that no delay explains", parallel().to("v2").remove("web-2", "web-1"), false, false},
 	} {
 		if got := row.story.outcome(); got.Crowded != row.crowded || got.Disturbed != row.disturbed {
 			t.Errorf("%s: %+v", row.name, got)
