@@ -1,6 +1,6 @@
 // Command ecosystem rewrites the table of third-party controllers from saved reports:
 //
-//	go run ./scripts/ecosystem -targets 'lws argo-rollouts' _artifacts/ecosystem
+//	go run ./scripts/ecosystem -targets 'NAME NAME' _artifacts/ecosystem
 //
 // Only a whole run of a target, with no error, replaces its row.
 package main
