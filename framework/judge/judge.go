@@ -140,7 +140,7 @@ func (j *Judge) Observe(entry timeline.Entry) {
 	case entry.Remedy != nil:
 		j.beginRemedy(entry.Remedy)
 	case entry.Abort != nil:
-		j.end(*entry.Abort)
+		j.observeAbort(entry.Abort)
 	case entry.Refusal != nil:
 		j.observeRefusal(entry.Refusal)
 	case entry.Crash != nil:
@@ -151,6 +151,14 @@ func (j *Judge) Observe(entry timeline.Entry) {
 	if entry.Step != nil || entry.Pod != nil || entry.Event != nil {
 		j.noteMilestones()
 	}
+}
+
+func (j *Judge) observeAbort(abort *timeline.Abort) {
+	// A controller that leaves a canary unanswered may be hung, or only far behind with the other cases.
+	if !j.decided() && j.wait != nil && j.wait.state == NeedsCanary {
+		j.crowded = true
+	}
+	j.end(*abort)
 }
 
 func (j *Judge) observeRefusal(refusal *timeline.Refusal) {

@@ -133,6 +133,8 @@ func TestAnOutcomeSaysWhenAnotherTryMayDiffer(t *testing.T) {
 		{"stalls for most of the time", idle().change("web-0", unready).wait(61).stall(false).wait(200), true, false},
 		{"stalls for half of it", idle().change("web-0", unready).wait(61.5).stall(false).wait(200), false, false},
 		{"stalls after the verdict", idle().timeOut().remedy().stall(false).wait(200), false, false},
+		{"a canary that got no answer", idle().wait(31).add(abort(false)), true, false},
+		{"an abort before the deadline", idle().wait(29).add(abort(false)), false, false},
 		{"a canary that took a quarter of a short deadline", idle(deadline(4)).wait(20).canary(timeline.Second), true, false},
 		{"one that took less", idle(deadline(4)).wait(20).canary(timeline.Second - 1), false, false},
 		{"a move in the second half of the deadline", idle().wait(15.001).done().timeOut(), true, false},
