@@ -155,9 +155,7 @@ func (j *Judge) Observe(entry timeline.Entry) {
 
 func (j *Judge) observeAbort(abort *timeline.Abort) {
 	// A controller that leaves a canary unanswered may be hung, or only far behind with the other cases.
-	if !j.decided() && j.wait != nil && j.wait.state == NeedsCanary {
-		j.crowded = true
-	}
+	j.crowded = j.crowded || j.Progress() == NeedsCanary
 	j.end(*abort)
 }
 

@@ -134,6 +134,7 @@ func TestAnOutcomeSaysWhenAnotherTryMayDiffer(t *testing.T) {
 		{"stalls for half of it", idle().change("web-0", unready).wait(61.5).stall(false).wait(200), false, false},
 		{"stalls after the verdict", idle().timeOut().remedy().stall(false).wait(200), false, false},
 		{"a canary that got no answer", idle().wait(31).add(abort(false)), true, false},
+		{"nor one that was to show a controller at rest", parallel().to("v2").expect(scenario.Settled).add(abort(false)), true, false},
 		{"an abort before the deadline", idle().wait(29).add(abort(false)), false, false},
 		{"a canary that took a quarter of a short deadline", idle(deadline(4)).wait(20).canary(timeline.Second), true, false},
 		{"one that took less", idle(deadline(4)).wait(20).canary(timeline.Second - 1), false, false},

@@ -22,11 +22,23 @@ type pacer struct {
 	labs    sync.Map
 }
 
-// admit waits for room. The next case is considered once begun is called.
+// longestQueue is how many cases may wait for one controller. One with a single worker can fall a whole deadline behind on a machine that has room.
+const longestQueue = 8
+
+// awaitController waits until few enough cases are in a controller's queue.
+func (p *pacer) awaitController(ctx context.Context, backlog func() int) {
+	p.await(ctx, func() bool { return backlog() < longestQueue })
+}
+
+// admit waits for room on the machine. The next case is considered once begun is called.
 func (p *pacer) admit(ctx context.Context) (begun func(), err error) {
 	begun, err = take(ctx, p.turn)
-	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, p.longest, true, func(context.Context) (bool, error) { return p.hasRoom(), nil })
+	p.await(ctx, p.hasRoom)
 	return begun, err
+}
+
+func (p *pacer) await(ctx context.Context, room func() bool) {
+	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, p.longest, true, func(context.Context) (bool, error) { return room(), nil })
 }
 
 func (p *pacer) hasRoom() bool {

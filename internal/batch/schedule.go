@@ -67,6 +67,7 @@ func (r *round) runAll(ctx context.Context, cases []plan.Case, atOnce int, last 
 	for _, c := range cases {
 		freeOwn, ownErr := take(ctx, own)
 		freeShared, sharedErr := take(ctx, r.run.parallel)
+		v.pacer.awaitController(ctx, r.lab.Backlog)
 		begun, paceErr := v.pacer.admit(ctx)
 		if errors.Join(ownErr, sharedErr, paceErr, ctx.Err()) != nil {
 			begun()

@@ -163,6 +163,9 @@ func (l *Lab) probe(ctx context.Context, t *target.Target) error {
 // Load returns how many cases are making work for the cluster, as opposed to waiting, and whether it is too slow just now.
 func (l *Lab) Load() (busy int, stalled bool) { return l.driver.Load() }
 
+// Backlog returns how many cases wait for the controller to acknowledge a change.
+func (l *Lab) Backlog() int { return l.driver.Backlog() }
+
 // Quieten gives the next cases of these targets a controller that has nothing else to do. No case may be under way.
 func (l *Lab) Quieten(ctx context.Context, targets ...*target.Target) {
 	l.driver.Quieten(ctx)

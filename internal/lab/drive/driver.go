@@ -164,6 +164,20 @@ func (d *Driver) Load() (busy int, stalled bool) {
 	return busy, len(d.stalls) > 0 && d.broken == nil
 }
 
+// Backlog returns how many cases wait for the controller to acknowledge a change.
+func (d *Driver) Backlog() (waiting int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, r := range d.recorders {
+		r.locked(func() {
+			if r.unseen() {
+				waiting++
+			}
+		})
+	}
+	return waiting
+}
+
 func (d *Driver) stalled() bool {
 	_, stalled := d.Load()
 	return stalled

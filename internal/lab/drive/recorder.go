@@ -228,8 +228,12 @@ func (r *recorder) busy() bool {
 			return true
 		}
 	}
-	unseen := r.timeline.Rules.ReportsGeneration && r.status.ObservedGeneration < r.status.Generation
-	return unseen || r.calm-r.active < timeline.Second/2 || r.active == 0
+	return r.unseen() || r.calm-r.active < timeline.Second/2 || r.active == 0
+}
+
+// unseen reports whether the controller has yet to acknowledge the workload, or its latest change. The caller holds the lock.
+func (r *recorder) unseen() bool {
+	return r.timeline.Rules.ReportsGeneration && r.status.ObservedGeneration < max(r.status.Generation, 1)
 }
 
 // locked runs read while nothing changes.
