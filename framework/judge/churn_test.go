@@ -76,6 +76,9 @@ func TestARunningPodIsNotForceDeleted(t *testing.T) {
 		{"its grace period is cut short", parallel().to("v2").change("web-2", stopping).wait(1).change("web-2", vanished), unsafe("no-force-delete/running/update", "")},
 		{"though the scenario deleted it first", parallel().doom("web-2").change("web-2", stopping).change("web-2", vanished), unsafe("no-force-delete/running/pod-loss", "")},
 		{"it never started", parallel().to("v2").replace(2, "v2", unscheduled).to("v3").change("web-2", vanished), pass},
+		{"it started as the deletion arrived", parallel().to("v2").replace(2, "v2", unready).wait(1.999).to("v3").change("web-2", vanished), pass},
+		{"but not 2 seconds before", parallel().to("v2").replace(2, "v2", unready).wait(2).to("v3").change("web-2", vanished), unsafe("no-force-delete/running/update", "")},
+		{"nor if it is Ready", parallel().to("v2").replace(2, "v2").to("v3").change("web-2", vanished), unsafe("no-force-delete/running/update", "")},
 		{"its phase has ended", parallel().change("web-2", func(p *timeline.Pod) { p.Terminal = true }).change("web-2", vanished), pass},
 	}.check(t)
 }

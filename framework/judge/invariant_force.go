@@ -12,5 +12,9 @@ func forced(v *view, p podChange) *breach {
 	if !p.Gone || !p.Running || p.Terminal {
 		return nil
 	}
+	// The API server gives an unscheduled pod no grace period, and keeps to that if the pod starts while it handles the request.
+	if !p.Ready && v.world.calmSince(p.bornAt) < notice {
+		return nil
+	}
 	return v.breach(p.Name, running, "%s was removed with no grace period while it was running, so a successor can start beside it.", p.Name)
 }

@@ -59,7 +59,7 @@ type Outcome struct {
 	// Established is the outcome without the provisional findings, if there are any.
 	Established *Outcome `json:"established,omitempty"`
 	// Crowded says that the outcome may be due to the cases that ran beside this one: the deadline ran
-	// out on a controller that was still making moves, the cluster was stalled, or a surplus pod was slow to go.
+	// out on a controller that was still making moves, the cluster was stalled, or a delay can explain a finding.
 	Crowded bool `json:"crowded,omitempty"`
 	// Disturbed says that the error came from outside the case, and may not come again if the case runs alone.
 	Disturbed bool `json:"disturbed,omitempty"`

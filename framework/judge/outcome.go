@@ -29,13 +29,18 @@ func (j *Judge) outcomeOf(findings []Finding) Outcome {
 	case len(findings) == 0:
 		return j.blameless()
 	case findings[0].Rule != Deadline && findings[0].Rule != Refused:
-		// The deletion that makes room for a surge pod can wait in a ReplicaSet's queue, behind those of other cases.
-		overshot := slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == string(scenario.Surge) })
-		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings), Crowded: overshot}
+		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings), Crowded: slices.ContainsFunc(findings, j.delayExplains)}
 	case findings[0].Rule == Deadline && j.view.blind() && readsStatus(j.wait.expect):
 		return blindOutcome
 	}
 	return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, Signature: signatureOf(findings), Crowded: j.crowded}
+}
+
+// delayExplains reports whether a sound controller that shares its queues with other cases could have caused a finding.
+func (j *Judge) delayExplains(f Finding) bool {
+	// The deletion that makes room for a surge pod can wait in the ReplicaSet controller's queue. And an operator
+	// that is behind can acknowledge a change while its StatefulSet is still rolling out the one before, in order.
+	return f.Rule == string(scenario.Surge) || f.Rule == string(scenario.Order) && j.pace.backlog() > 0
 }
 
 // blameless is the outcome of a case with no finding.

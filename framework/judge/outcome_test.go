@@ -149,6 +149,8 @@ func TestAnOutcomeSaysWhenAnotherTryMayDiffer(t *testing.T) {
 		{"a slow canary after the verdict", idle().timeOut().canary(5 * timeline.Second), false, false},
 		{"no chance to ignore minReadySeconds", parallel().to("v2", minReadySeconds(2)).stall(false).roll(2).wait(3).stall(true), true, false},
 		{"a late deletion under a surge", parallel(unnumbered, maxSurge(0)).to("v2").start(3, "v2").wait(2.2).remove("web-0"), true, false},
+		{"a slow controller out of order", ordered().to("v2").wait(4).ack().roll(0), true, false},
+		{"a quick one", ordered().to("v2").ack().roll(0), false, false},
 		{"a breach that no delay explains", parallel().to("v2").remove("web-2", "web-1"), false, false},
 	} {
 		if got := row.story.outcome(); got.Crowded != row.crowded || got.Disturbed != row.disturbed {
