@@ -132,6 +132,8 @@ func TestTheExampleOperator(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.Expect(os.CopyFS(u.dir, os.DirFS("../examples/operator"))).To(Succeed())
+	// The example has a bin of its own once `make examples` has run.
+	u.Expect(os.RemoveAll(filepath.Join(u.dir, "bin"))).To(Succeed())
 	u.Expect(os.Symlink(bin, filepath.Join(u.dir, "bin"))).To(Succeed())
 	u.run(0, "--target", "target.yaml", "--scenario", "rolling-update,bad-image-roll-forward,missing-secret,scale-up-while-stuck", "--deadline", shortDeadline)
 	verdicts := map[string]judge.Verdict{}
