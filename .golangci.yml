@@ -20,12 +20,13 @@ linters:
           list-mode: lax
           files:
             - ${config-path}/framework/{scenario,timeline,target,workload,plan,judge,report,matchers}/**
-            - ${config-path}/internal/{grade,model}/**
+            - ${config-path}/internal/{grade,model,explore/generate,explore/shrink}/**
             - *helpers
             - "!$test"
           allow:
             - github.com/rollcall/rollcall/internal/app
             - github.com/rollcall/rollcall/internal/atomicfile
+            - github.com/rollcall/rollcall/internal/explore/generate
             - github.com/rollcall/rollcall/internal/fieldpath
             - github.com/rollcall/rollcall/internal/grade
             - github.com/rollcall/rollcall/internal/jsonfile

@@ -61,6 +61,11 @@ func Load(path string) (_ *Report, dir string, _ error) {
 	if r.APIVersion != scenario.APIVersion || r.Kind != "Report" || !file.Has("results") {
 		return nil, "", file.Errorf("kind", "not a %s Report", scenario.APIVersion)
 	}
+	for _, exploration := range r.Explorations {
+		if slices.ContainsFunc(exploration.Findings, func(finding string) bool { return !filepath.IsLocal(finding) }) {
+			return nil, "", file.Errorf("explorations", "a finding is outside the report's folder")
+		}
+	}
 	r.Complete()
 	return r, filepath.Dir(path), nil
 }
@@ -98,7 +103,7 @@ func (r *Report) byCase() map[Case]Result {
 // Merge joins the reports of shards, or of different targets. No case may be in two of them, and no shard missing.
 func Merge(parts ...*Report) (*Report, error) {
 	merged := *parts[0]
-	merged.Targets, merged.Results, merged.Notes = nil, []Result{}, nil
+	merged.Targets, merged.Results, merged.Notes, merged.Explorations = nil, []Result{}, nil, nil
 	// shards holds the indexes that are here, for each count.
 	shards := map[int]map[int]bool{}
 	for _, part := range parts {
@@ -119,7 +124,7 @@ func Merge(parts ...*Report) (*Report, error) {
 				merged.Targets[i] = target
 			}
 		}
-		merged.Notes = append(merged.Notes, part.Notes...)
+		merged.Notes, merged.Explorations = append(merged.Notes, part.Notes...), append(merged.Explorations, part.Explorations...)
 		merged.Seconds = max(merged.Seconds, part.Seconds)
 		merged.Strict, merged.Interrupted = merged.Strict || part.Strict, merged.Interrupted || part.Interrupted
 		if part.Cluster != parts[0].Cluster || part.sharesDeadline() && part.DeadlineSeconds != merged.DeadlineSeconds {

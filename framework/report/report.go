@@ -42,6 +42,8 @@ type Report struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Notes are what a reader should know before the results.
 	Notes []string `json:"notes,omitempty"`
+	// Explorations is set in a report of `rollcall explore`.
+	Explorations []Exploration `json:"explorations,omitempty"`
 	// Causes lists each bug once, the unexpected ones first.
 	Causes   []Cause   `json:"causes,omitempty"`
 	Targets  []Target  `json:"targets"`
@@ -92,11 +94,8 @@ type Tally struct {
 
 // Count tallies results.
 func Count(results []Result) (t Tally) {
-	counters := map[judge.Verdict]*int{
-		judge.Pass: &t.Pass, judge.Stuck: &t.Stuck, judge.Unsafe: &t.Unsafe, judge.Unsupported: &t.Unsupported, judge.Error: &t.Error,
-	}
 	for _, result := range results {
-		*cmp.Or(counters[result.Verdict], &t.Error)++
+		t.Add(result.Verdict)
 		if result.Known() {
 			t.KnownGaps++
 		}
@@ -106,6 +105,15 @@ func Count(results []Result) (t Tally) {
 	}
 	return t
 }
+
+// Add counts one verdict.
+func (t *Tally) Add(verdict judge.Verdict) {
+	counters := map[judge.Verdict]*int{judge.Pass: &t.Pass, judge.Stuck: &t.Stuck, judge.Unsafe: &t.Unsafe, judge.Unsupported: &t.Unsupported}
+	*cmp.Or(counters[verdict], &t.Error)++
+}
+
+// Cases returns how many verdicts have been counted.
+func (t Tally) Cases() int { return t.Pass + t.Stuck + t.Unsafe + t.Unsupported + t.Error }
 
 func (t Tally) String() string {
 	provisional := ""
@@ -196,6 +204,9 @@ func (r *Report) Setting() string {
 	text += "."
 	if r.Shard != "" {
 		text += " This is only shard " + r.Shard + " of the selection."
+	}
+	for _, exploration := range r.Explorations {
+		text += " " + exploration.String()
 	}
 	if r.Interrupted {
 		text += " The run was interrupted, and has only the cases that finished."

@@ -34,6 +34,8 @@ type Result struct {
 	KnownGap   *Gap            `json:"knownGap,omitempty"`
 	// Verdicts holds each round's verdict, in a repeated run.
 	Verdicts []judge.Verdict `json:"verdicts,omitempty"`
+	// Intermittent says that one of the explorer's findings did not come back every time.
+	Intermittent bool `json:"intermittent,omitempty"`
 	// OtherFailures holds one round for each further way in which a repeated case failed.
 	OtherFailures []Attempt `json:"otherFailures,omitempty"`
 	// Established is the result without the provisional rules, where the outcome or a known gap has any.
@@ -176,6 +178,9 @@ func (r Result) Remarks() []string {
 	remarks := []string{r.Proviso()}
 	if e := r.Established; e != nil && e.Verdict != judge.Pass && !strings.Contains(r.Reason, e.Reason) {
 		remarks = append(remarks, "Without the provisional rules: "+e.Reason)
+	}
+	if r.Intermittent {
+		remarks = append(remarks, "This failure is intermittent: it did not come back in every run. Replay it with --repeat.")
 	}
 	for _, other := range r.OtherFailures {
 		remarks = append(remarks, fmt.Sprintf("Another round was %s: %s", other.Summary(), other.Reason))

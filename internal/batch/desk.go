@@ -34,9 +34,10 @@ type Desk struct {
 	labsMu  sync.Mutex
 	benches []*bench
 
-	mu      sync.Mutex
-	results []report.Result
-	notes   []string
+	mu           sync.Mutex
+	results      []report.Result
+	notes        []string
+	explorations []report.Exploration
 	// tries counts the visits of each case, by its name.
 	tries map[string]int
 	// incomplete says that a case was given up.
@@ -80,6 +81,19 @@ func (d *Desk) Lab(ctx context.Context, t *target.Target) (*lab.Lab, error) {
 		return nil, err
 	}
 	return b.lab, nil
+}
+
+// SpareLab opens one more lab for a target that has one, on a cluster of its own. It returns nil if there can be no other cluster.
+func (d *Desk) SpareLab(t *target.Target) (*lab.Lab, error) {
+	d.labsMu.Lock()
+	if site := d.venue.site; len(d.benches) >= site.clusters || site.source.Traits.Borrowed {
+		d.labsMu.Unlock()
+		return nil, nil
+	}
+	b := d.addBench(t)
+	d.labsMu.Unlock()
+	err := b.open()
+	return b.lab, err
 }
 
 // Warm opens the labs of as many of these targets as the machine has room for. It leaves failures for their cases to report.
@@ -144,7 +158,14 @@ func (d *Desk) find(t *target.Target) *bench {
 		d.clear(d.benches[idle], false)
 		d.benches = slices.Delete(d.benches, idle, idle+1)
 	}
-	b := &bench{users: 1, room: newRoom(), targets: slices.DeleteFunc(slices.Clone(d.targets), func(other *target.Target) bool { return !shares(other) })}
+	return d.addBench(t)
+}
+
+// addBench returns a new bench with one user. The caller holds labsMu.
+func (d *Desk) addBench(t *target.Target) *bench {
+	b := &bench{users: 1, room: newRoom(), targets: slices.DeleteFunc(slices.Clone(d.targets), func(other *target.Target) bool {
+		return !lab.Shares(other, t, d.venue.options.FeatureGates)
+	})}
 	if len(b.targets) == 0 {
 		b.targets = []*target.Target{t}
 	}
@@ -171,6 +192,12 @@ func (d *Desk) AtOnce() int { return cmp.Or(d.venue.options.Parallel, d.venue.si
 
 // Pace waits until the machine has room for another case. Give begun to the case's lab.Terms, or call it if no case follows.
 func (d *Desk) Pace(ctx context.Context) (begun func(), err error) { return d.venue.pacer.admit(ctx) }
+
+// PaceOn is Pace for a case that also waits until the lab's controller has few others in its queue.
+func (d *Desk) PaceOn(ctx context.Context, l *lab.Lab) (begun func(), err error) {
+	d.venue.pacer.awaitController(ctx, l.Backlog)
+	return d.Pace(ctx)
+}
 
 // Grade sets a record against the target's known gaps.
 func (d *Desk) Grade(c plan.Case, record lab.Record) report.Result { return d.venue.result(c, record) }
@@ -211,6 +238,13 @@ func (d *Desk) Note(note string) {
 	d.notes = append(d.notes, note)
 }
 
+// AddExploration puts the account of an exploration into the report.
+func (d *Desk) AddExploration(exploration report.Exploration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.explorations = append(d.explorations, exploration)
+}
+
 // Close ends the labs and writes the report, which is returned even if writing it failed. No case may be under way.
 func (d *Desk) Close() (*report.Report, error) {
 	whole := report.New()
@@ -221,7 +255,7 @@ func (d *Desk) Close() (*report.Report, error) {
 		closing.Go(func() { d.clear(b, true) })
 	}
 	closing.Wait()
-	whole.Results, whole.Notes = d.results, d.notes
+	whole.Results, whole.Notes, whole.Explorations = append(whole.Results, d.results...), d.notes, d.explorations
 	tried := slices.DeleteFunc(slices.Clone(d.targets), func(t *target.Target) bool {
 		return len(d.results) > 0 && !slices.ContainsFunc(d.results, func(result report.Result) bool { return result.Target == t.Name })
 	})

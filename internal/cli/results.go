@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/atomicfile"
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/interrupt"
 	"github.com/rollcall/rollcall/internal/outdir"
@@ -76,6 +77,16 @@ func copyArtifacts(r *report.Report, from, to string) error {
 		if _, err := os.Stat(copied); result.Artifacts != "" && sourceErr == nil && err != nil {
 			if err := os.CopyFS(copied, os.DirFS(source)); err != nil {
 				return fmt.Errorf("copying %s: %w", source, err)
+			}
+		}
+	}
+	for _, exploration := range r.Explorations {
+		for _, finding := range exploration.Findings {
+			// As with the artifacts, a report that was copied without its findings still renders.
+			if text, err := os.ReadFile(filepath.Join(from, finding)); err == nil {
+				if err := atomicfile.Write(filepath.Join(to, finding), text); err != nil {
+					return err
+				}
 			}
 		}
 	}

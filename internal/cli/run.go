@@ -48,10 +48,7 @@ func runCommand() *cobra.Command {
 				err = writeGaps(whole, out)
 			}
 			err = conclude(ctx, whole, err)
-			if run.Keeps() && out.Live() && ctx.Err() == nil {
-				out.Say("Press Ctrl-C to end the kept clusters.")
-				<-ctx.Done()
-			}
+			awaitCtrlC(ctx, out, run.Keeps())
 			return err
 		},
 	}
@@ -59,6 +56,14 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&gapsFile, gapsFlag, "", "record this run's failures as known gaps in a target `file`, the one under test or a new one")
 	completeNames(cmd)
 	return cmd
+}
+
+// awaitCtrlC keeps the process alive for someone who is looking at the clusters that would end with it.
+func awaitCtrlC(ctx context.Context, out *console.Console, keeps bool) {
+	if keeps && out.Live() && ctx.Err() == nil {
+		out.Say("Press Ctrl-C to end the kept clusters.")
+		<-ctx.Done()
+	}
 }
 
 // conclude turns a report, and any failure of the work that followed it, into the exit code. A later interrupt does not change it.

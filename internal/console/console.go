@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 
@@ -25,6 +26,8 @@ type Console struct {
 	mu      sync.Mutex
 	results []report.Result
 	status  string
+	// logged is when a log last got the status.
+	logged time.Time
 	// told holds the errors that have been printed. One fault often fails every case of a target.
 	told map[string]bool
 }
@@ -79,6 +82,20 @@ func (c *Console) Finished(result report.Result, done, total int) {
 		c.print(line + "\n")
 	} else {
 		c.print("")
+	}
+}
+
+// Status shows how a long piece of work stands: in place on a terminal, and as a line now and then in a log.
+func (c *Console) Status(status string) {
+	const every = 30 * time.Second
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.live {
+		c.status = status
+		c.print("")
+	} else if time.Since(c.logged) >= every {
+		c.logged = time.Now()
+		c.print(status + "\n")
 	}
 }
 

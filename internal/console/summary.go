@@ -41,6 +41,9 @@ func (c *Console) Summary(r *report.Report) {
 	if r.Interrupted {
 		out.WriteString("\nInterrupted. These are only the cases that finished.")
 	}
+	for _, exploration := range r.Explorations {
+		fmt.Fprintf(&out, "\n%s", indent(exploration.String()))
+	}
 	fmt.Fprintf(&out, "\n%s on %s in %gs: %s.\n", plural.Of(len(r.Results), "case"), indent(r.Cluster), r.Seconds, report.Count(r.Results))
 
 	c.mu.Lock()

@@ -16,6 +16,9 @@ import (
 // Terms are what may differ from one case to the next. The zero value changes nothing.
 type Terms = drive.Terms
 
+// Restarting is the cause of the stall that every case under way has in its timeline when one of them restarts the controller.
+const Restarting = drive.Restarting
+
 // Record is what became of a case.
 type Record struct {
 	Outcome judge.Outcome

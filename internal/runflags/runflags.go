@@ -34,6 +34,15 @@ func (f *Flags) Bind(set *pflag.FlagSet) {
 	f.BindCluster(set)
 }
 
+// BindExploration defines the flags that the explorer shares with a run.
+func (f *Flags) BindExploration(set *pflag.FlagSet) {
+	s := &f.Selection
+	set.Var((*list)(&s.Targets), "target", "a built-in target or a target `file`")
+	set.Var((*list)(&s.Modes), "mode", "only this `mode`; repeat it for more (default: all of the target's)")
+	set.Var(&s.Shard, "shard", "draw other scenarios than the other N-1 shards with the same seed")
+	f.BindCluster(set)
+}
+
 // BindCluster defines the flags that say where and how cases run, and none that picks them.
 func (f *Flags) BindCluster(set *pflag.FlagSet) {
 	o := &f.Options

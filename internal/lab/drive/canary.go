@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/plan"
@@ -34,6 +35,24 @@ func (d *Driver) Probe(ctx context.Context, t *target.Target) error {
 }
 
 var errCanaryRefused = errors.New("the API refused the canary workload")
+
+// answer is a canary, and when it came.
+type answer struct {
+	timeline.Canary
+	at time.Time
+}
+
+// recentCanary is canary, unless one has answered within age.
+func (d *Driver) recentCanary(ctx context.Context, t *target.Target, age time.Duration) (timeline.Canary, error) {
+	if last, known := d.answers.Load(t); known && time.Since(last.(answer).at) < age {
+		return last.(answer).Canary, nil
+	}
+	canary, err := d.canary(ctx, t)
+	if err == nil {
+		d.answers.Store(t, answer{canary, time.Now()})
+	}
+	return canary, err
+}
 
 // canary shows that the programs under test are healthy and have caught up.
 func (d *Driver) canary(ctx context.Context, t *target.Target) (timeline.Canary, error) {

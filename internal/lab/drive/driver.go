@@ -71,6 +71,8 @@ type Driver struct {
 	mapper  meta.RESTMapper
 	// refusals holds the targets whose sample the API has refused.
 	refusals sync.Map
+	// answers holds each target's last answer to a case's canary.
+	answers sync.Map
 
 	// ctx lasts until Close. Watches and canaries belong to no one case.
 	ctx        context.Context

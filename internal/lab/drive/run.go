@@ -31,7 +31,8 @@ type run struct {
 	// picked holds the pods that a step last chose for each ordinal.
 	picked map[int][]stage.Pod
 	// scarceOn is the node that has the case's scarce resource.
-	scarceOn string
+	scarceOn  string
+	canaryAge time.Duration
 }
 
 // errOver ends a case whose verdict the judge already has.
@@ -50,7 +51,7 @@ func (d *Driver) newRun(ctx context.Context, c plan.Case, terms Terms) (_ contex
 	skew := func() time.Duration { return time.Duration(d.skew.Load()) }
 	r := &run{
 		driver: d, workload: w, recorder: newRecorder(w, rules, skew, cancel),
-		namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, picked: map[int][]stage.Pod{},
+		canaryAge: terms.CanaryAge, namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, picked: map[int][]stage.Pod{},
 	}
 	r.recorder.timeline.Case = timeline.Case{Target: c.Target.Name, Scenario: c.Scenario.Name, Mode: c.Mode, Provisional: c.Provisional()}
 	leave := d.enrol(r.recorder)
@@ -107,7 +108,7 @@ func (r *run) expect(ctx context.Context) error {
 		case progress == judge.Over:
 			return errOver
 		}
-		canary, err := r.driver.canary(ctx, r.workload.Target)
+		canary, err := r.driver.recentCanary(ctx, r.workload.Target, r.canaryAge)
 		if err != nil {
 			return err
 		}
@@ -159,11 +160,13 @@ func (r *run) remove(ctx context.Context) {
 	}
 }
 
+// Restarting is the cause of the stall during a restart of the controller.
+const Restarting = "the controller is being restarted"
+
 func (d *Driver) restartController(ctx context.Context) error {
 	_, err := d.restarts.do(ctx, &d.background, func() (struct{}, error) {
-		const cause = "the controller is being restarted"
-		d.stall(cause, true)
-		defer d.stall(cause, false)
+		d.stall(Restarting, true)
+		defer d.stall(Restarting, false)
 		d.restarting.Lock()
 		defer d.restarting.Unlock()
 		return struct{}{}, d.config.Restart(d.ctx)

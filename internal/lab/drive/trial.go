@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -22,6 +23,8 @@ type Terms struct {
 	Rules func(*timeline.Rules)
 	// Begun is called as soon as the case counts toward Load.
 	Begun func()
+	// CanaryAge lets the case use a canary that answered up to so long ago. That is cheap, and proves too little for a verdict that counts.
+	CanaryAge time.Duration
 }
 
 // Record is what a case leaves behind.

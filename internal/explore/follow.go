@@ -1,0 +1,176 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/explore/generate"
+	"github.com/rollcall/rollcall/internal/explore/shrink"
+)
+
+// confirmations is how often a shrunk failure is run under the full rules.
+const confirmations = 3
+
+// pursue follows a lead up in the background, unless its kind is no news.
+func (e *exploration) pursue(ctx context.Context, l lead) (taken bool) {
+	if taken = e.docket.take(l); taken {
+		e.following.Go(func() {
+			if e.follow(ctx, l); ctx.Err() == nil {
+				e.docket.close(l.kind)
+			}
+		})
+	}
+	return taken
+}
+
+// follow shrinks a lead and confirms it.
+func (e *exploration) follow(ctx context.Context, l lead) {
+	doublings := e.labs.doublings.Load()
+	l, own := e.reduce(ctx, l)
+	if !own || ctx.Err() != nil {
+		return
+	}
+	e.docket.update(l)
+	l.Case = e.findings.name(l)
+	crash := l.rule() == judge.Crashed
+	trials, err := e.labs.quietly(ctx, slices.Repeat([]plan.Case{l.Case}, confirmations), manner{alone: crash || l.Scenario.Restarts(), inTurn: crash})
+	failed := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !t.shows(l.signature) })
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		e.stop(fmt.Errorf("confirming a failure: %w", err))
+	case len(failed) > 0:
+		for _, failure := range failed[0].failures() {
+			e.docket.markFound(kind{l.mode, failure.Signature})
+		}
+		if e.findings.add(ctx, l.kind, failed[0], len(failed)) && e.options.FailFast {
+			e.stop(errEnough)
+		}
+	default:
+		e.dropped.Add(1)
+		e.say("Dropped %s (%s): it failed in the search, and not under the full rules.", l.signature, l.mode)
+		if !slices.Contains(scenario.Invariants(), scenario.Invariant(l.rule())) {
+			e.labs.lengthen(doublings)
+		}
+		// The full rules may give the failure another name.
+		for _, t := range trials {
+			e.pursueAll(ctx, t)
+		}
+	}
+}
+
+// reduce returns a lead in its smallest form, or false if it has turned out to be the tail of another failure.
+func (e *exploration) reduce(ctx context.Context, l lead) (_ lead, own bool) {
+	turn := e.docket.turn(l.kind)
+	turn.Lock()
+	defer turn.Unlock()
+	if e.docket.found(l.kind) {
+		return l, false
+	}
+	shrinking, enough := context.WithCancel(e.shrinking)
+	defer enough()
+	own = true
+	test := func(ctx context.Context, cases []plan.Case) []bool {
+		verdicts := make([]bool, len(cases))
+		for i, t := range e.retry(ctx, l.kind, cases) {
+			verdicts[i] = t.shows(l.signature)
+			// A smaller case that is stuck in the same way, after another change, shows that the lead's last one took no part.
+			for _, failure := range t.failures() {
+				if other := (kind{l.mode, failure.Signature}); !verdicts[i] && other.family() == l.family() && t.Outcome.Verdict == judge.Stuck {
+					own = false
+					enough()
+					e.pursue(e.working, lead{other, t.Case})
+				}
+			}
+		}
+		return verdicts
+	}
+	// What fails in one mode often fails in the next for the same reason, and has been shrunk already.
+	if same, exists := e.findings.inAnotherMode(l.kind); exists && generate.Fair(same) && test(shrinking, []plan.Case{same})[0] {
+		return lead{l.kind, same}, true
+	}
+	l.Case = shrink.Case(shrinking, l.Case, test)
+	return l, own && ctx.Err() == nil
+}
+
+// retry runs a shrinker's cases.
+func (e *exploration) retry(ctx context.Context, k kind, cases []plan.Case) []trial {
+	e.retries.Add(int64(len(cases)))
+	if crash := k.rule() == judge.Crashed; crash || slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Scenario.Restarts() }) {
+		return e.retryApart(ctx, cases, crash)
+	}
+	trials := e.labs.hastily(ctx, cases)
+	// A case that another has disturbed shows nothing either way.
+	for i, t := range trials {
+		if _, felt := t.feltRestart(); ctx.Err() == nil && (felt && t.Outcome.Verdict.Failed() || t.Outcome.Verdict == judge.Error) {
+			trials[i] = e.labs.hastily(ctx, cases[i:i+1])[0]
+		}
+	}
+	return trials
+}
+
+// retryApart keeps the cases that stop the controller away from all others.
+func (e *exploration) retryApart(ctx context.Context, cases []plan.Case, crash bool) []trial {
+	trials := make([]trial, len(cases))
+	for _, restarts := range []bool{false, true} {
+		var indexes []int
+		var some []plan.Case
+		for i, c := range cases {
+			if c.Scenario.Restarts() == restarts {
+				indexes, some = append(indexes, i), append(some, c)
+			}
+		}
+		ran, _ := e.labs.quietly(ctx, some, manner{short: true, alone: true, inTurn: crash})
+		for i, t := range ran {
+			trials[indexes[i]] = t
+		}
+	}
+	return trials
+}
+
+// pursueAll makes a lead of each way in which a case failed. It returns the indexes of the steps at which that was no news.
+func (e *exploration) pursueAll(ctx context.Context, t trial) (stale []int) {
+	for _, failure := range t.failures() {
+		index := t.stepAt(failure.At)
+		c := t.upTo(index)
+		if at, felt := t.feltRestart(); felt && at <= index {
+			// Another case's restart may be what this one needed.
+			steps := c.Scenario.Steps
+			at = max(at, 1)
+			if with := generate.With(c, steps[:at], []scenario.Step{{RestartController: true}}, steps[at:]); generate.Fair(with) {
+				c = with
+			}
+		}
+		if !e.pursue(ctx, lead{kind{t.Mode, failure.Signature}, c}) {
+			stale = append(stale, index)
+		}
+	}
+	return stale
+}
+
+// findCrasher looks among the cases that were under way at a crash for one that brings it about alone.
+func (e *exploration) findCrasher(ctx context.Context, suspects []plan.Case) {
+	for len(suspects) > 0 && ctx.Err() == nil {
+		half := suspects[:(len(suspects)+1)/2]
+		trials, _ := e.labs.quietly(ctx, half, manner{short: true, alone: true})
+		var crashed []plan.Case
+		for _, t := range trials {
+			if t.crashed() {
+				crashed = append(crashed, t.Case)
+			}
+		}
+		switch {
+		case len(crashed) == 0:
+			suspects = suspects[len(half):]
+		case len(half) == 1:
+			e.pursueAll(ctx, trials[0])
+			return
+		default:
+			suspects = crashed
+		}
+	}
+}

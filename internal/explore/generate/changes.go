@@ -1,0 +1,87 @@
+package generate
+
+import (
+	"fmt"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+// changeWorkload proposes an apply with a new template, new settings, or both at once.
+func changeWorkload(d *draft) []scenario.Step {
+	// A target that cannot take one change may take another.
+	const tries = 6
+	for range tries {
+		var a scenario.Apply
+		if d.chance(0.7) {
+			a = d.template()
+		}
+		for more := a.Revision == "" || d.chance(0.3); more; more = d.chance(0.2) {
+			oneOf(d, settings...)(d, &a.Settings)
+		}
+		if steps := apply(a); new(*d).add(steps) {
+			return steps
+		}
+	}
+	return nil
+}
+
+// settings lists a change as often as it should be drawn.
+var settings = []func(*draft, *scenario.Settings){
+	scale, scale, scale, scale, scale, partition, partition, partition,
+	func(d *draft, s *scenario.Settings) { s.MaxUnavailable = d.budget() },
+	func(d *draft, s *scenario.Settings) { s.MaxSurge = d.surge() },
+	func(d *draft, s *scenario.Settings) { s.MinReadySeconds = new(oneOf(d, 0, 4, 8)) },
+	func(d *draft, s *scenario.Settings) {
+		s.StartOrdinal = new(max(d.state().StartOrdinal+oneOf(d, -1, 1, 2), 0))
+	},
+	func(d *draft, s *scenario.Settings) { s.WhenScaled = new(oneOf(d, scenario.Retentions()...)) },
+}
+
+func scale(d *draft, s *scenario.Settings) { s.Replicas = new(d.random.IntN(5)) }
+
+func partition(d *draft, s *scenario.Settings) {
+	s.Partition = new(d.random.IntN(d.state().Replicas + 2))
+}
+
+// partial holds the ways in which a revision can differ from the last in one field alone.
+var partial = []scenario.Object{
+	{"metadata": map[string]any{"annotations": map[string]any{"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}}},
+	{"spec": map[string]any{"imagePullSecrets": []any{map[string]any{"name": "registry"}}}},
+}
+
+func (d *draft) template() scenario.Apply {
+	a := d.next()
+	switch draw := d.random.IntN(20); {
+	case draw < 6:
+		return d.broken(a.Revision, d.state())
+	case draw < 10:
+		return d.earlier()
+	case draw < 11:
+		a.SameImage = true
+	case draw < 12:
+		// Pods show no other sign of such a revision, so a second one could not be told from the first.
+		if !d.Scenario.HasStep(func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Only != nil }) {
+			a.Only = oneOf(d, partial...)
+		}
+	}
+	return a
+}
+
+// next returns a sound revision that is new.
+func (d *draft) next() scenario.Apply {
+	return scenario.Apply{Revision: fmt.Sprint("v", len(d.Scenario.Revisions())+1)}
+}
+
+// earlier returns a rollback, or a new revision if there is no sound one to go back to.
+func (d *draft) earlier() scenario.Apply {
+	var sound []scenario.Apply
+	for _, r := range d.Scenario.Revisions() {
+		if r.Fault == "" && r.ID() != d.state().Revision.ID() {
+			sound = append(sound, scenario.Apply{Revision: r.Name})
+		}
+	}
+	if len(sound) == 0 {
+		return d.next()
+	}
+	return oneOf(d, sound...)
+}

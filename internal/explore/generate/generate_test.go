@@ -1,0 +1,82 @@
+package generate_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/explore/generate"
+)
+
+func targets(g Gomega) []*target.Target {
+	catalog, err := plan.Builtin()
+	g.Expect(err).NotTo(HaveOccurred())
+	return catalog.Targets
+}
+
+func draw(t *target.Target, seed uint64) (plan.Case, bool) {
+	modes := t.ModeNames()
+	return generate.Draw(t, modes[int(seed)%len(modes)], rand.New(rand.NewPCG(seed, 0)))
+}
+
+func TestEachCaseIsAFileThatLoadsAndThatItsTargetSupports(t *testing.T) {
+	g := NewWithT(t)
+	for _, tg := range targets(g) {
+		drawn := 0
+		for seed := range uint64(40) {
+			c, fair := draw(tg, seed)
+			if !fair {
+				continue
+			}
+			drawn++
+			c.Scenario.Rule, c.Scenario.Basis = "It holds: #1, `quoted`.", scenario.Stricter
+			text, err := c.Scenario.YAML("A remark\nof two lines")
+			g.Expect(err).NotTo(HaveOccurred())
+			read, err := scenario.Read("s.yaml", bytes.NewReader(text), c.Mode)
+			g.Expect(err).NotTo(HaveOccurred(), string(text))
+			g.Expect(read).To(Equal(c.Scenario), string(text))
+			g.Expect(len(read.Steps)).To(BeNumerically("<=", 10))
+			g.Expect(plan.Case{Target: tg, Scenario: read, Mode: c.Mode}.Unsupported()).To(BeEmpty())
+
+			again, _ := draw(tg, seed)
+			g.Expect(again.Scenario.Steps).To(Equal(c.Scenario.Steps), "the same seed gave other steps")
+		}
+		g.Expect(drawn).To(BeNumerically(">", 30), tg.Name)
+	}
+}
+
+// A new step, fault or expectation fails this test until the generator knows it.
+func TestTheWholeVocabularyIsDrawn(t *testing.T) {
+	g := NewWithT(t)
+	var all bytes.Buffer
+	for _, tg := range targets(g) {
+		for seed := uint64(0); seed < 1200 && slices.Contains([]string{"statefulset", "kueue"}, tg.Name); seed++ {
+			if c, fair := draw(tg, seed); fair {
+				text, _ := c.Scenario.YAML("")
+				all.Write(text)
+			}
+		}
+	}
+	var wanted []string
+	for _, kind := range scenario.StepKinds() {
+		// The model cannot be sure of anything after a plain object has been deleted.
+		if kind.Key != "delete" {
+			wanted = append(wanted, "- "+kind.Key+":")
+		}
+	}
+	for _, fault := range scenario.Faults() {
+		wanted = append(wanted, "fault: "+string(fault))
+	}
+	for _, expectation := range scenario.Expectations() {
+		wanted = append(wanted, "expect: "+string(expectation))
+	}
+	for _, words := range wanted {
+		g.Expect(bytes.Contains(all.Bytes(), []byte(words))).To(BeTrue(), "no case has %q", words)
+	}
+}

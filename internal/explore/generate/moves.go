@@ -1,0 +1,224 @@
+package generate
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+// move proposes what might come next. It need not know whether that makes sense: a draft takes only what leaves it fair.
+type move struct {
+	weight float64
+	steps  func(*draft) []scenario.Step
+}
+
+// acts change something.
+var acts = []move{
+	{12, changeWorkload},
+	{1, onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeletePod: ordinal} })},
+	{0.4, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EvictPod: ordinal} })},
+	{0.6, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EndPod: ordinal} })},
+	{1, onPod(func(ordinal *int) scenario.Step { return scenario.Step{HoldPod: ordinal} })},
+	{12, onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeleteClaim: ordinal} })},
+	{4, loseAnother},
+	{1, release},
+	{3, cure},
+	{0.8, func(d *draft) []scenario.Step { return podQuota(d.random.IntN(d.state().Replicas + 1)) }},
+	{2, func(d *draft) []scenario.Step { return []scenario.Step{{SetQuota: new(d.random.IntN(5))}} }},
+	{0.3, func(*draft) []scenario.Step { return []scenario.Step{{RestartController: true}} }},
+}
+
+// waits let the controller get to some point before the next act.
+var waits = []move{
+	{3, expecting(scenario.Converged)},
+	{8, expecting(scenario.FaultVisible)},
+	{2, expecting(scenario.Settled)},
+	{0.3, expecting(scenario.StatusDone)},
+	{0.5, expecting(scenario.StatusReady)},
+	{6, expecting(scenario.Gated)},
+	{20, expecting(scenario.BudgetUsed)},
+	{2, expecting(scenario.QuotaBalanced)},
+	{3, midRollout},
+	{1, expectingPod(scenario.PodTakenDown)},
+	{1, expectingPod(scenario.PodReady)},
+	{0.15, linger},
+	{1, func(d *draft) []scenario.Step {
+		if d.last().Expect != scenario.FaultVisible {
+			return nil
+		}
+		return linger(d)
+	}},
+}
+
+// repairs each remove one reason why a rollout cannot finish.
+var repairs = []move{
+	{100, release},
+	{100, liftPodQuota},
+	{100, liftQueueQuota},
+	{30, cure},
+	{10, func(d *draft) []scenario.Step {
+		if state := d.state(); state.Revision.Fault == "" || d.cured(state.Revision.Fault) {
+			return nil
+		}
+		return apply(oneOf(d, d.next(), d.earlier()))
+	}},
+	{1, func(*draft) []scenario.Step {
+		return apply(scenario.Apply{Settings: scenario.Settings{Partition: new(0)}})
+	}},
+	{0.01, deleteByHand},
+}
+
+// endings follow a rollout that has finished.
+var endings = []move{
+	{3, expecting(scenario.StatusDone)},
+	{1, expecting(scenario.StatusReady)},
+	{20, expecting(scenario.ClaimsRemoved)},
+	{6, expecting(scenario.QuotaBalanced)},
+	{1, func(*draft) []scenario.Step { return []scenario.Step{{DeleteWorkload: true}} }},
+	{3, func(*draft) []scenario.Step {
+		return []scenario.Step{{DeleteWorkload: true}, {Expect: scenario.QuotaBalanced}}
+	}},
+	{1.5, func(d *draft) []scenario.Step { return append(linger(d), expect(scenario.Converged)...) }},
+}
+
+func apply(a scenario.Apply) []scenario.Step { return []scenario.Step{{Apply: &a}} }
+
+// ordinal returns that of one of the pods. With no pod, it returns one that no step will take.
+func (d *draft) ordinal() int {
+	state := d.state()
+	return state.StartOrdinal + d.random.IntN(max(state.Replicas, 1))
+}
+
+func onPod(step func(ordinal *int) scenario.Step) func(*draft) []scenario.Step {
+	return func(d *draft) []scenario.Step { return []scenario.Step{step(new(d.ordinal()))} }
+}
+
+func expecting(e scenario.Expectation) func(*draft) []scenario.Step {
+	return func(d *draft) []scenario.Step {
+		if d.last().Expect == e {
+			return nil
+		}
+		return expect(e)
+	}
+}
+
+func expectingPod(state scenario.PodState) func(*draft) []scenario.Step {
+	return func(d *draft) []scenario.Step {
+		return []scenario.Step{{ExpectPod: &scenario.PodExpectation{Ordinal: d.ordinal(), State: state}}}
+	}
+}
+
+func midRollout(d *draft) []scenario.Step {
+	replicas := d.state().Replicas
+	if replicas == 0 || d.last().Apply == nil {
+		return nil
+	}
+	some := 1 + d.random.IntN(replicas)
+	point := oneOf(d, scenario.RolloutPoint{Updated: &some}, scenario.RolloutPoint{Ready: &some}, scenario.RolloutPoint{Outdated: new(some - 1)})
+	return []scenario.Step{{ExpectRollout: &point}}
+}
+
+// linger gives a controller that runs out of patience the time to do so.
+func linger(d *draft) []scenario.Step {
+	if d.last().Wait != "" {
+		return nil
+	}
+	return []scenario.Step{{Wait: "8s"}}
+}
+
+// held returns the ordinals of the pods that a step holds.
+func (d *draft) held() (ordinals []int) {
+	for _, step := range d.Scenario.Steps {
+		if step.HoldPod != nil {
+			ordinals = append(ordinals, *step.HoldPod)
+		} else if step.ReleasePod != nil {
+			ordinals = slices.DeleteFunc(ordinals, func(ordinal int) bool { return ordinal == *step.ReleasePod })
+		}
+	}
+	return ordinals
+}
+
+func release(d *draft) []scenario.Step {
+	if held := d.held(); len(held) > 0 {
+		return []scenario.Step{{ReleasePod: new(oneOf(d, held...))}}
+	}
+	return nil
+}
+
+// loseAnother asks whether a held pod keeps the controller from looking after the rest.
+func loseAnother(d *draft) []scenario.Step {
+	if len(d.held()) == 0 {
+		return nil
+	}
+	ordinal := d.ordinal()
+	return []scenario.Step{{DeletePod: &ordinal}, {ExpectPod: &scenario.PodExpectation{Ordinal: ordinal, State: scenario.PodReady}}}
+}
+
+// deleteByHand replaces every pod, which is how a rollout is done under on-delete.
+func deleteByHand(d *draft) (steps []scenario.Step) {
+	if d.Target.Standard(d.Mode) != scenario.OnDelete {
+		return nil
+	}
+	if d.last().Expect != scenario.Settled {
+		steps = expect(scenario.Settled)
+	}
+	for i := range d.state().Replicas {
+		steps = append(steps, scenario.Step{DeletePod: new(d.state().StartOrdinal + i)})
+	}
+	return steps
+}
+
+func (d *draft) cured(fault scenario.Fault) bool {
+	missing, curable := fault.Missing()
+	return curable && d.Scenario.HasStep(func(step scenario.Step) bool { return step.Create.Name() == missing })
+}
+
+// cure creates the object that the latest revision is missing.
+func cure(d *draft) []scenario.Step {
+	missing, curable := d.state().Revision.Fault.Missing()
+	if !curable {
+		return nil
+	}
+	created := object(missing)
+	if missing.Kind == "PersistentVolumeClaim" {
+		created["spec"] = map[string]any{"accessModes": []any{"ReadWriteOnce"}, "resources": map[string]any{"requests": map[string]any{"storage": "1Gi"}}}
+	}
+	return []scenario.Step{{Create: created}}
+}
+
+func object(name scenario.ObjectName) scenario.Object {
+	return scenario.Object{"apiVersion": "v1", "kind": name.Kind, "metadata": map[string]any{"name": name.Name}}
+}
+
+var resourceQuota = scenario.ObjectName{Kind: "ResourceQuota", Name: "pods"}
+
+// ample is a quota that keeps no pod of a generated workload out.
+const ample = 100
+
+func podQuota(pods int) []scenario.Step {
+	quota := object(resourceQuota)
+	quota["spec"] = map[string]any{"hard": map[string]any{"pods": strconv.Itoa(pods)}}
+	return []scenario.Step{{Create: quota}}
+}
+
+func liftPodQuota(d *draft) []scenario.Step {
+	has := func(field func(scenario.Step) scenario.Object) bool {
+		return d.Scenario.HasStep(func(step scenario.Step) bool { return field(step).Name() == resourceQuota })
+	}
+	if !has(func(step scenario.Step) scenario.Object { return step.Create }) || has(func(step scenario.Step) scenario.Object { return step.Update }) {
+		return nil
+	}
+	return []scenario.Step{{Update: podQuota(ample)[0].Create}}
+}
+
+func liftQueueQuota(d *draft) []scenario.Step {
+	for _, step := range slices.Backward(d.Scenario.Steps) {
+		if step.SetQuota != nil && *step.SetQuota < d.state().Replicas {
+			return []scenario.Step{{SetQuota: new(oneOf(d, d.state().Replicas, ample))}}
+		} else if step.SetQuota != nil {
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package explore
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+// kind is a way of failing: one rule's part of a signature, in one mode.
+type kind struct {
+	mode      scenario.Mode
+	signature string
+}
+
+// rule returns the invariant that broke, or the expectation that was missed.
+func (k kind) rule() string { return strings.Split(k.signature, "/")[0] }
+
+// family leaves out the last change. A rollout that is stuck stays so through later changes, and each gives it a new signature.
+func (k kind) family() kind {
+	return kind{k.mode, k.signature[:strings.LastIndex(k.signature, "/")]}
+}
+
+// lead is a failure of the search, which has yet to be shrunk and confirmed.
+type lead struct {
+	kind
+	plan.Case
+}
+
+// docket keeps track of the kinds of failure that have been seen, so that each is followed up once.
+type docket struct {
+	mu    sync.Mutex
+	files map[kind]*file
+	// families has a lock for each, so that a lead is followed up only once it is known what became of its relatives.
+	families map[kind]*sync.Mutex
+}
+
+// file is what has become of one kind of failure.
+type file struct {
+	// open is the lead that is being followed up, in its smallest form so far.
+	open  *lead
+	found bool
+	// dropped counts the leads that came to nothing, and sightings the failures since the last of those.
+	dropped, sightings int
+}
+
+func newDocket() *docket { return &docket{files: map[kind]*file{}, families: map[kind]*sync.Mutex{}} }
+
+// with runs a function on a kind's file.
+func (d *docket) with(k kind, use func(*file)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.files[k] == nil {
+		d.files[k] = &file{}
+	}
+	use(d.files[k])
+}
+
+// take reports whether a lead is worth following up, and if so, expects the caller to close it.
+// Each lead that comes to nothing makes the next of its kind wait four times as long.
+func (d *docket) take(l lead) (taken bool) {
+	d.with(l.kind, func(f *file) {
+		f.sightings++
+		if taken = f.open == nil && !f.found && f.sightings >= 1<<(2*min(f.dropped, 10)); taken {
+			f.open = &l
+		}
+	})
+	return taken
+}
+
+func (d *docket) update(l lead) { d.with(l.kind, func(f *file) { f.open = &l }) }
+
+func (d *docket) close(k kind) {
+	d.with(k, func(f *file) {
+		if f.open, f.sightings = nil, 0; !f.found {
+			f.dropped++
+		}
+	})
+}
+
+func (d *docket) markFound(k kind) { d.with(k, func(f *file) { f.found = true }) }
+
+func (d *docket) found(k kind) (found bool) {
+	d.with(k, func(f *file) { found = f.found })
+	return found
+}
+
+// turn returns the lock of a kind's family.
+func (d *docket) turn(k kind) *sync.Mutex {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.families[k.family()] == nil {
+		d.families[k.family()] = &sync.Mutex{}
+	}
+	return d.families[k.family()]
+}
+
+// open returns the leads that are being followed up.
+func (d *docket) open() (leads []lead) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, f := range d.files {
+		if f.open != nil && !f.found {
+			leads = append(leads, *f.open)
+		}
+	}
+	slices.SortFunc(leads, func(a, b lead) int { return strings.Compare(a.signature+string(a.mode), b.signature+string(b.mode)) })
+	return leads
+}
