@@ -1,6 +1,7 @@
 package local
 
 import (
+	"crypto/rand"
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
@@ -37,6 +38,12 @@ func (c *Cluster) configure() error {
 	if err := errors.Join(clusters.WriteKubeconfig(config, file("kubeconfig")), c.Connect(file("kubeconfig"))); err != nil {
 		return err
 	}
+	// The API server checks a certificate's signature again on every request, which is a twelfth of its work.
+	c.insider = &rest.Config{Host: config.Host, BearerToken: rand.Text(), QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: config.CAData}}
+	tokens := []byte(c.insider.BearerToken + ",rollcall-control-plane,rollcall-control-plane,system:masters\n")
+	if err := errors.Join(os.WriteFile(file("tokens.csv"), tokens, 0o600), clusters.WriteKubeconfig(c.insider, file("insider.kubeconfig"))); err != nil {
+		return err
+	}
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return err
@@ -58,7 +65,7 @@ func (c *Cluster) configure() error {
 		}
 		return component(name, filepath.Join(c.binDir, name), url(port)+health, args...)
 	}
-	asClient := []string{"--kubeconfig=" + file("kubeconfig"), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
+	asClient := []string{"--kubeconfig=" + file("insider.kubeconfig"), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
 	c.components = []*child.Program{
 		component("etcd", c.etcdPath, url(etcdPort)+"/health",
 			"--data-dir="+file("etcd"), "--unsafe-no-fsync", "--log-level=error",
@@ -68,7 +75,7 @@ func (c *Cluster) configure() error {
 			"--peer-cert-file="+cert, "--peer-key-file="+key, "--peer-trusted-ca-file="+ca, "--peer-client-cert-auth"),
 		kubernetes("kube-apiserver", apiPort, "/readyz",
 			"--etcd-servers="+url(etcdPort), "--etcd-cafile="+ca, "--etcd-certfile="+cert, "--etcd-keyfile="+key,
-			"--client-ca-file="+ca, "--authorization-mode=RBAC", "--allow-privileged",
+			"--client-ca-file="+ca, "--token-auth-file="+file("tokens.csv"), "--authorization-mode=RBAC", "--allow-privileged",
 			"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file="+key, "--service-account-signing-key-file="+key,
 			"--service-cluster-ip-range=10.96.0.0/16", "--advertise-address="+loopback, "--endpoint-reconciler-type=none",
 			"--enable-priority-and-fairness=false"),

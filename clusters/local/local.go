@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/local/node"
 	"github.com/rollcall/rollcall/clusters/programs"
@@ -39,6 +41,8 @@ type Cluster struct {
 
 	etcdPath, binDir string
 	folder           *scratch.Folder
+	// insider is how the control plane and the node reach the API server.
+	insider *rest.Config
 	// components are in the order that they start in.
 	components []*child.Program
 	stopNode   func()
@@ -120,7 +124,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	stop, err := node.Start(ctx, c.KubernetesRestConfig())
+	stop, err := node.Start(ctx, c.insider)
 	if err != nil {
 		return fmt.Errorf("starting the simulated node: %w", err)
 	}

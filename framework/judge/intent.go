@@ -52,6 +52,8 @@ type spec struct {
 	// readyBefore is how many replicas were Ready when it was set.
 	readyBefore int
 
+	// deleted says that there is no workload any more, so nothing will acknowledge this.
+	deleted    bool
 	accepted   bool
 	acceptedAt timeline.Time
 	generation int64
@@ -108,6 +110,8 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	}
 	if step.Spec != nil {
 		j.addSpec(*step.Spec)
+		// Only the deletion of the workload sets a spec and waits in one step.
+		j.intent.latest().deleted = step.Expect != ""
 	}
 	if step.Expect != "" {
 		j.intent.expects = step.Expect
@@ -189,7 +193,7 @@ func (j *Judge) markSeen() {
 // caughtUp reports whether the controller has the latest spec, as far as its status tells.
 func (v *view) caughtUp() bool {
 	s := v.intent.latest()
-	return s.accepted && (s.seen != nil || s.generation == 0 || !v.rules.ReportsGeneration)
+	return s.deleted || s.accepted && (s.seen != nil || s.generation == 0 || !v.rules.ReportsGeneration)
 }
 
 // blind reports whether the status has never shown the generation that the target says it does. The judge

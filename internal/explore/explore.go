@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -61,7 +60,7 @@ func New(t *target.Target, options Options) (*Explorer, error) {
 	}
 	x := &Explorer{target: t, options: options}
 	for _, mode := range modelled {
-		if _, drawn := generate.Draw(t, mode, rand.New(rand.NewPCG(0, 0))); drawn && (len(options.Modes) == 0 || slices.Contains(options.Modes, mode)) {
+		if generate.Fair(generate.Plain(t, mode)) && (len(options.Modes) == 0 || slices.Contains(options.Modes, mode)) {
 			x.modes = append(x.modes, mode)
 		}
 	}
@@ -101,8 +100,7 @@ func (x *Explorer) Run(ctx context.Context) (*report.Report, error) {
 	e := &exploration{Explorer: x, docket: newDocket(), findings: &findings{Explorer: x}}
 	var err error
 	if e.labs, err = openLabs(ctx, x.desk, x.target); err == nil {
-		sample, _ := generate.Draw(x.target, x.modes[0], rand.New(rand.NewPCG(0, 0)))
-		err = e.labs.busy.Admit(ctx, generate.With(sample, []scenario.Step{{Apply: &scenario.Apply{Revision: "v1"}}}))
+		err = e.labs.busy.Admit(ctx, generate.Plain(x.target, x.modes[0]))
 	}
 	if err == nil {
 		err = e.explore(ctx)

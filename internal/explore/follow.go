@@ -19,7 +19,7 @@ const confirmations = 3
 func (e *exploration) pursue(ctx context.Context, l lead) (taken bool) {
 	if taken = e.docket.take(l); taken {
 		e.following.Go(func() {
-			if e.follow(ctx, l); ctx.Err() == nil {
+			if e.follow(ctx, l) && ctx.Err() == nil {
 				e.docket.close(l.kind)
 			}
 		})
@@ -27,14 +27,23 @@ func (e *exploration) pursue(ctx context.Context, l lead) (taken bool) {
 	return taken
 }
 
-// follow shrinks a lead and confirms it.
-func (e *exploration) follow(ctx context.Context, l lead) {
-	doublings := e.labs.doublings.Load()
-	l, own := e.reduce(ctx, l)
-	if !own || ctx.Err() != nil {
-		return
+// follow shrinks a lead and confirms it. It returns false if it had to leave that undone.
+func (e *exploration) follow(ctx context.Context, l lead) (done bool) {
+	l, own := e.reduce(l)
+	if !own {
+		return true
 	}
 	e.docket.update(l)
+	// Only shrinking can tell a new failure from one that has been found already, under a signature that ends in another change.
+	if ctx.Err() != nil || e.shrinking.Err() != nil && e.docket.hasRelative(l.kind) {
+		return false
+	}
+	e.confirm(ctx, l)
+	return true
+}
+
+func (e *exploration) confirm(ctx context.Context, l lead) {
+	doublings := e.labs.doublings.Load()
 	l.Case = e.findings.name(l)
 	crash := l.rule() == judge.Crashed
 	trials, err := e.labs.quietly(ctx, slices.Repeat([]plan.Case{l.Case}, confirmations), manner{alone: crash || l.Scenario.Restarts(), inTurn: crash})
@@ -64,7 +73,7 @@ func (e *exploration) follow(ctx context.Context, l lead) {
 }
 
 // reduce returns a lead in its smallest form, or false if it has turned out to be the tail of another failure.
-func (e *exploration) reduce(ctx context.Context, l lead) (_ lead, own bool) {
+func (e *exploration) reduce(l lead) (_ lead, own bool) {
 	turn := e.docket.turn(l.kind)
 	turn.Lock()
 	defer turn.Unlock()
@@ -78,9 +87,9 @@ func (e *exploration) reduce(ctx context.Context, l lead) (_ lead, own bool) {
 		verdicts := make([]bool, len(cases))
 		for i, t := range e.retry(ctx, l.kind, cases) {
 			verdicts[i] = t.shows(l.signature)
-			// A smaller case that is stuck in the same way, after another change, shows that the lead's last one took no part.
+			// A smaller case that fails in the same way, after another change, shows that the lead's last one took no part.
 			for _, failure := range t.failures() {
-				if other := (kind{l.mode, failure.Signature}); !verdicts[i] && other.family() == l.family() && t.Outcome.Verdict == judge.Stuck {
+				if other := (kind{l.mode, failure.Signature}); !verdicts[i] && other.family() == l.family() {
 					own = false
 					enough()
 					e.pursue(e.working, lead{other, t.Case})
@@ -94,7 +103,7 @@ func (e *exploration) reduce(ctx context.Context, l lead) (_ lead, own bool) {
 		return lead{l.kind, same}, true
 	}
 	l.Case = shrink.Case(shrinking, l.Case, test)
-	return l, own && ctx.Err() == nil
+	return l, own
 }
 
 // retry runs a shrinker's cases.

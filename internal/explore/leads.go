@@ -87,6 +87,18 @@ func (d *docket) found(k kind) (found bool) {
 	return found
 }
 
+// hasRelative reports whether some kind of the same family has been found.
+func (d *docket) hasRelative(k kind) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for other, f := range d.files {
+		if f.found && other.family() == k.family() {
+			return true
+		}
+	}
+	return false
+}
+
 // turn returns the lock of a kind's family.
 func (d *docket) turn(k kind) *sync.Mutex {
 	d.mu.Lock()

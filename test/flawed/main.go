@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,7 +97,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 type workload struct {
 	Spec struct {
 		appsv1.StatefulSetSpec `json:",inline"`
-		MaxSurge               int `json:"maxSurge"`
+		MaxSurge               intstr.IntOrString `json:"maxSurge"`
 	} `json:"spec"`
 	Status status `json:"status"`
 }

@@ -26,7 +26,7 @@ func (p *pass) places() (replicas, spares []*corev1.Pod) {
 	outdated := slices.ContainsFunc(replicas, p.outdated)
 	// A spare stays until the last pod that it stands in for is back.
 	needed := outdated || p.at(len(replicas)) != nil && slices.ContainsFunc(replicas, func(pod *corev1.Pod) bool { return !p.available(pod) })
-	surge := p.Spec.MaxSurge
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(&p.Spec.MaxSurge, len(replicas), true)
 	switch {
 	case !needed, p.has("drops-surge-early") && !outdated:
 		surge = 0

@@ -44,11 +44,17 @@ func Ended(c plan.Case) plan.Case {
 	return c
 }
 
+// Plain returns the simplest case, which creates the workload and expects its pods.
+func Plain(t *target.Target, mode scenario.Mode) plan.Case {
+	return plan.Case{Target: t, Mode: mode, Scenario: &scenario.Scenario{
+		APIVersion: scenario.APIVersion, Kind: "Scenario", Name: "generated", Suite: scenario.Recovery, Since: t.Edition(), Modes: []scenario.Mode{mode},
+		Steps: append(apply(scenario.Apply{Revision: "v1"}), expect(scenario.Converged)...),
+	}}
+}
+
 // Draw returns a new case. It returns false if this draw came to nothing.
 func Draw(t *target.Target, mode scenario.Mode, random *rand.Rand) (plan.Case, bool) {
-	d := &draft{random: random, Case: plan.Case{Target: t, Mode: mode, Scenario: &scenario.Scenario{
-		APIVersion: scenario.APIVersion, Kind: "Scenario", Name: "generated", Suite: scenario.Recovery, Since: t.Edition(), Modes: []scenario.Mode{mode},
-	}}}
+	d := &draft{random: random, Case: With(Plain(t, mode))}
 	if !d.open() {
 		return plan.Case{}, false
 	}

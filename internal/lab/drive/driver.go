@@ -59,7 +59,7 @@ const (
 	RemoveNamespaces Cleanup = iota
 	RemoveWorkloads
 	RemoveNothing
-	// ClearAway is RemoveNamespaces for a throwaway cluster, where Close need not wait for them to go.
+	// ClearAway is a cheaper RemoveNamespaces for a throwaway cluster, where Close need not wait for them to go.
 	ClearAway
 )
 

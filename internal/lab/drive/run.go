@@ -152,8 +152,12 @@ func (r *run) remove(ctx context.Context) {
 		return
 	}
 	_ = r.driver.removeWorkload(ctx, r.namespace)
-	if cleanup := r.driver.config.Cleanup; r.namespaceUID != "" && (cleanup == RemoveNamespaces || cleanup == ClearAway) {
+	switch cleanup := r.driver.config.Cleanup; {
+	case r.namespaceUID == "":
+	case cleanup == RemoveNamespaces:
 		r.driver.deleteNamespace(ctx, r.namespace)
+	case cleanup == ClearAway:
+		r.clearAway()
 	}
 	if r.scarceOn != "" {
 		_ = r.setScarceResource(ctx, "null")
