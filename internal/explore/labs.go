@@ -51,6 +51,7 @@ func (l *labs) shorten(rules *timeline.Rules) {
 	if l.target.Quiet == nil {
 		rules.Quiet = shortQuiet
 	}
+	rules.Patience /= 4
 	rules.Deadline = min(rules.Deadline, max(shortDeadline, rules.Deadline/10, rules.Quiet)<<l.doublings.Load())
 }
 

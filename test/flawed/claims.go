@@ -35,13 +35,13 @@ func (p *pass) createClaims(ctx context.Context, index int, pod *corev1.Pod) (er
 }
 
 // removeClaims deletes the claims of pods that have been scaled away, if the policy says so.
-func (p *pass) removeClaims(ctx context.Context) (err error) {
+func (p *pass) removeClaims(ctx context.Context, wanted int) (err error) {
 	policy := p.Spec.PersistentVolumeClaimRetentionPolicy
 	deletes := policy != nil && policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
 	if deletes == p.has("inverts-retention") {
 		return nil
 	}
-	for index := int(*p.Spec.Replicas); index < mostPods; index++ {
+	for index := wanted; index < mostPods; index++ {
 		for _, claim := range slices.DeleteFunc(p.claimsOf(p.name(index)), func(claim *corev1.PersistentVolumeClaim) bool { return p.at(index) != nil || !p.exists(ctx, claim) }) {
 			err = errors.Join(err, client.IgnoreNotFound(p.Delete(ctx, claim)))
 		}

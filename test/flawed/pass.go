@@ -70,7 +70,7 @@ func (p *pass) run(ctx context.Context) error {
 	for _, pod := range doomed {
 		faults = append(faults, p.remove(ctx, pod))
 	}
-	return errors.Join(append(faults, p.createMissing(ctx, slices.Concat(replicas, spares)), p.removeClaims(ctx))...)
+	return errors.Join(append(faults, p.createMissing(ctx, slices.Concat(replicas, spares)), p.removeClaims(ctx, len(replicas)+len(spares)))...)
 }
 
 func (p *pass) revision(template *corev1.PodTemplateSpec) string {
