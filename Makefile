@@ -68,6 +68,19 @@ ecosystem: build ## Run the third-party targets, and rewrite their rows in docs/
 	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall run --cluster $(CLUSTER) --out _artifacts/ecosystem $(selection) $(ARGS); code=$$?; \
 	if test -f _artifacts/ecosystem/report.json; then go run ./scripts/ecosystem -targets '$(ECOSYSTEM)' _artifacts/ecosystem || exit; fi; exit $$code
 
+.PHONY: explore explore-defects explore-sound
+explore: TARGET := statefulset
+explore: CLUSTER := local
+explore: build ## Search one target for new bugs; takes TARGET=, CLUSTER= and ARGS=
+	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall explore --cluster $(CLUSTER) --out _artifacts/explore $(selection) $(ARGS)
+
+explore-defects: SEEDS := 1,2,3
+explore-defects: ## Time how soon the explorer finds each defect and founding bug (hours); takes SEEDS=
+	go test -count 1 -timeout 24h -parallel 1 -v -run '^TestTheExplorerFinds(EachDefect|TheFoundingBugs)$$' ./test -explore-seeds $(SEEDS)
+
+explore-sound: ## Fail if the explorer finds anything in the sound controller (an hour); takes CASES=
+	go test -count 1 -timeout 24h -parallel 2 -v -run '^TestTheExplorerFindsNothing' ./test -explore-sound $(or $(CASES),5000)
+
 calibrate: build ## Show the founding bugs on the old releases, and not on the new
 	go test -count 1 -timeout 60m -v -run '^TestCalibration$$' ./test -calibrate
 

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/internal/batch"
+	"github.com/rollcall/rollcall/internal/explore"
+)
+
+// exploration explores statefulset for half an hour.
+func exploration() {
+	const span = 30 * time.Minute
+	ctx := context.Background()
+	var memory []float64
+	options := explore.Options{Seed: 1, For: span, Batch: batch.Options{Cluster: clusters.Local, Out: out}}
+	options.Status = func(explore.Status) { memory = append(memory, family().resident) }
+	explorer := must(explore.New(must(plan.Selection{Targets: []string{"statefulset"}}.Cases())[0].Target, options))
+	must(0, explorer.Open(ctx))
+	done := must(explorer.Run(ctx)).Explorations[0]
+
+	rate := float64(done.Cases) / span.Minutes()
+	goal("generated cases a minute", rate, 100, rate >= 100, "%s", done)
+	third := len(memory) / 3
+	second, last := slices.Max(memory[third:2*third]), slices.Max(memory[2*third:])
+	atMost("peak memory of the last third, beside the second", last/second, 1.2, "%.0f MB and %.0f MB, both control planes included.", last, second)
+}
