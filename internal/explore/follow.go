@@ -34,6 +34,10 @@ func (e *exploration) follow(ctx context.Context, l lead) (done bool) {
 		return true
 	}
 	e.docket.update(l)
+	if e.docket.found(l.kind) {
+		// Another finding has broken this rule too.
+		return true
+	}
 	// Only shrinking can tell a new failure from one that has been found already, under a signature that ends in another change.
 	if ctx.Err() != nil || e.shrinking.Err() != nil && e.docket.hasRelative(l.kind) {
 		return false
@@ -74,12 +78,6 @@ func (e *exploration) confirm(ctx context.Context, l lead) {
 
 // reduce returns a lead in its smallest form, or false if it has turned out to be the tail of another failure.
 func (e *exploration) reduce(l lead) (_ lead, own bool) {
-	turn := e.docket.turn(l.kind)
-	turn.Lock()
-	defer turn.Unlock()
-	if e.docket.found(l.kind) {
-		return l, false
-	}
 	shrinking, enough := context.WithCancel(e.shrinking)
 	defer enough()
 	own = true
@@ -92,7 +90,7 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 				if other := (kind{l.mode, failure.Signature}); !verdicts[i] && other.family() == l.family() {
 					own = false
 					enough()
-					e.pursue(e.working, lead{other, t.Case})
+					e.pursue(e.working, lead{other, t.upTo(t.stepAt(failure.At))})
 				}
 			}
 		}
@@ -101,6 +99,10 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 	// What fails in one mode often fails in the next for the same reason, and has been shrunk already.
 	if same, exists := e.findings.inAnotherMode(l.kind); exists && generate.Fair(same) && test(shrinking, []plan.Case{same})[0] {
 		return lead{l.kind, same}, true
+	}
+	// Most leads with a relative are only its tail, and one try can show that.
+	if shorter, fair := shrink.WithoutLastAct(l.Case); fair && e.docket.hasRelative(l.kind) {
+		test(shrinking, []plan.Case{shorter})
 	}
 	l.Case = shrink.Case(shrinking, l.Case, test)
 	return l, own
@@ -113,11 +115,9 @@ func (e *exploration) retry(ctx context.Context, k kind, cases []plan.Case) []tr
 		return e.retryApart(ctx, cases, crash)
 	}
 	trials := e.labs.hastily(ctx, cases)
-	// A case that another has disturbed shows nothing either way.
-	for i, t := range trials {
-		if _, felt := t.feltRestart(); ctx.Err() == nil && (felt && t.Outcome.Verdict.Failed() || t.Outcome.Verdict == judge.Error) {
-			trials[i] = e.labs.hastily(ctx, cases[i:i+1])[0]
-		}
+	if slices.ContainsFunc(trials, trial.crashed) {
+		// Some case of the search has taken the controller down with it.
+		return e.retryApart(ctx, cases, false)
 	}
 	return trials
 }
@@ -146,15 +146,16 @@ func (e *exploration) pursueAll(ctx context.Context, t trial) (stale []int) {
 	for _, failure := range t.failures() {
 		index := t.stepAt(failure.At)
 		c := t.upTo(index)
-		if at, felt := t.feltRestart(); felt && at <= index {
-			// Another case's restart may be what this one needed.
+		k := kind{t.Mode, failure.Signature}
+		if at, felt := t.feltRestart(); felt && at <= index && e.docket.wasDropped(k) {
+			// Another case's restart may be what this kind of failure needs.
 			steps := c.Scenario.Steps
 			at = max(at, 1)
 			if with := generate.With(c, steps[:at], []scenario.Step{{RestartController: true}}, steps[at:]); generate.Fair(with) {
 				c = with
 			}
 		}
-		if !e.pursue(ctx, lead{kind{t.Mode, failure.Signature}, c}) {
+		if !e.pursue(ctx, lead{k, c}) {
 			stale = append(stale, index)
 		}
 	}

@@ -36,6 +36,8 @@ type labs struct {
 	floor, seats *semaphore.Weighted
 	// doublings is how often the short deadline has proved too short for this controller.
 	doublings atomic.Int32
+	// urgent counts the shrinkers that have cases yet to start. The search lets those go first.
+	urgent atomic.Int32
 }
 
 func openLabs(ctx context.Context, desk *batch.Desk, t *target.Target) (*labs, error) {
@@ -78,10 +80,11 @@ func (l *labs) start(ctx context.Context) (run func(context.Context, plan.Case) 
 	}, nil
 }
 
-// hastily runs cases on the busy lab, as fast as it takes them.
+// hastily runs a shrinker's cases on the busy lab, as fast as it takes them.
 func (l *labs) hastily(ctx context.Context, cases []plan.Case) []trial {
 	trials := make([]trial, len(cases))
 	var running sync.WaitGroup
+	l.urgent.Add(1)
 	for i, c := range cases {
 		if run, err := l.start(ctx); err != nil {
 			trials[i] = trial{c, lab.NotRun(err)}
@@ -89,6 +92,7 @@ func (l *labs) hastily(ctx context.Context, cases []plan.Case) []trial {
 			running.Go(func() { trials[i] = run(ctx, c) })
 		}
 	}
+	l.urgent.Add(-1)
 	running.Wait()
 	return trials
 }

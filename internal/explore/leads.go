@@ -33,8 +33,6 @@ type lead struct {
 type docket struct {
 	mu    sync.Mutex
 	files map[kind]*file
-	// families has a lock for each, so that a lead is followed up only once it is known what became of its relatives.
-	families map[kind]*sync.Mutex
 }
 
 // file is what has become of one kind of failure.
@@ -46,7 +44,7 @@ type file struct {
 	dropped, sightings int
 }
 
-func newDocket() *docket { return &docket{files: map[kind]*file{}, families: map[kind]*sync.Mutex{}} }
+func newDocket() *docket { return &docket{files: map[kind]*file{}} }
 
 // with runs a function on a kind's file.
 func (d *docket) with(k kind, use func(*file)) {
@@ -99,14 +97,9 @@ func (d *docket) hasRelative(k kind) bool {
 	return false
 }
 
-// turn returns the lock of a kind's family.
-func (d *docket) turn(k kind) *sync.Mutex {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.families[k.family()] == nil {
-		d.families[k.family()] = &sync.Mutex{}
-	}
-	return d.families[k.family()]
+func (d *docket) wasDropped(k kind) (dropped bool) {
+	d.with(k, func(f *file) { dropped = f.dropped > 0 })
+	return dropped
 }
 
 // open returns the leads that are being followed up.

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
@@ -59,6 +61,7 @@ func (s *search) run(starting context.Context) {
 	for number := 0; s.options.Cases == 0 || number < s.options.Cases; number++ {
 		// Each case has a stream of its own, so that one draw more or less does not shift all that follow.
 		random := rand.New(rand.NewPCG(s.options.Seed, uint64(s.options.Shard.Index)<<40|uint64(number)))
+		_ = wait.PollUntilContextCancel(starting, 100*time.Millisecond, true, func(context.Context) (bool, error) { return !s.yields(), nil })
 		c, err := s.next(random)
 		if err != nil {
 			s.stop(err)
@@ -70,6 +73,11 @@ func (s *search) run(starting context.Context) {
 		}
 		s.running.Go(func() { s.digest(run(s.searching, c), random) })
 	}
+}
+
+// yields reports whether the machine should go to the failures that are in hand.
+func (s *search) yields() bool {
+	return s.labs.urgent.Load() > 0 || s.options.FailFast && len(s.docket.open()) > 0
 }
 
 func (s *search) next(random *rand.Rand) (plan.Case, error) {

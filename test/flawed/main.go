@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,6 +76,9 @@ type reconciler struct {
 
 func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	p := &pass{reconciler: r, namespace: request.Namespace, object: newWorkload()}
+	if p.unqueued() && apierrors.IsNotFound(r.Get(ctx, request.NamespacedName, newWorkload())) {
+		return ctrl.Result{}, nil
+	}
 	pods := &corev1.PodList{}
 	if err := r.live.List(ctx, pods, client.InNamespace(request.Namespace)); err != nil {
 		return ctrl.Result{}, err
@@ -82,6 +86,9 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	p.pods = pods.Items
 	if err := p.serveQueue(ctx); err != nil {
 		return ctrl.Result{}, err
+	}
+	if !p.queued && len(p.pods) > 0 {
+		remember(p, "unqueued", true)
 	}
 	if err := r.live.Get(ctx, request.NamespacedName, p.object); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)

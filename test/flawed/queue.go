@@ -13,10 +13,19 @@ import (
 // of the queue spare first pods, as the real ones that they are modelled on do.
 const replacementKey = "flawed.test/replacement"
 
+// unqueued reports whether an earlier pass has found pods and no queue. A queue is made first, so it need not be looked for again.
+func (p *pass) unqueued() bool {
+	_, known := memory.Load(p.namespace + "/unqueued")
+	return known
+}
+
 // serveQueue lets gated pods in while the quota lasts, and releases those that have ended.
 // The queue is a ConfigMap with a limit and a count of CPU.
 func (p *pass) serveQueue(ctx context.Context) error {
 	queue := &corev1.ConfigMap{}
+	if p.unqueued() {
+		return nil
+	}
 	if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: queueName}, queue); err != nil {
 		return client.IgnoreNotFound(err)
 	}

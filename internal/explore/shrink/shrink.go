@@ -19,11 +19,22 @@ type Test func(context.Context, []plan.Case) []bool
 // Case returns the smallest fair case that it has seen to fail. When ctx ends, that is the smallest so far.
 func Case(ctx context.Context, failing plan.Case, fails Test) plan.Case {
 	s := &shrinker{best: slots(failing), fails: fails, spent: map[string]bool{}}
-	for _, edits := range []func(slots) []edit{lengthEdits, allEdits} {
-		for ctx.Err() == nil && s.round(ctx, edits(s.best)) {
-		}
+	s.round(ctx, lengthEdits(s.best))
+	for ctx.Err() == nil && s.round(ctx, allEdits(s.best)) {
 	}
 	return renamed(s.best.packed())
+}
+
+// WithoutLastAct returns the case without the last step that changes something, and whether that is fair.
+func WithoutLastAct(c plan.Case) (plan.Case, bool) {
+	steps := c.Scenario.Steps
+	for i, step := range slices.Backward(steps) {
+		if !step.Checks() && step.Wait == "" || step.DeleteWorkload {
+			shorter := generate.Ended(generate.With(c, steps[:i], steps[i+1:]))
+			return shorter, generate.Fair(shorter)
+		}
+	}
+	return c, false
 }
 
 type shrinker struct {
