@@ -89,9 +89,14 @@ func (r rehearsal) spec(state State) model.Spec {
 	}
 	r.byName[wanted.Name] = revision
 	surge, _ := intstr.GetScaledValueFromIntOrPercent(state.MaxSurge, state.Replicas, true)
+	budget := int(state.MaxUnavailable.IntVal)
+	if state.BareStrategy {
+		// The API's own default may be a percentage.
+		budget = 0
+	}
 	return model.Spec{
 		Revision: revision, Replicas: state.Replicas, Start: state.StartOrdinal, Partition: state.Partition,
-		Budget: int(state.MaxUnavailable.IntVal), MinReadySeconds: state.MinReadySeconds, StopSeconds: state.StopSeconds,
+		Budget: budget, MinReadySeconds: state.MinReadySeconds, StopSeconds: state.StopSeconds,
 		Surge: surge, DeletesClaims: state.WhenScaled == Delete,
 	}
 }

@@ -39,6 +39,7 @@ func TestWhatNoCorrectControllerCanReachIsRefused(t *testing.T) {
 		{"parallel", "setQuota: 3; " + threeUp + "apply: {replicas: 4}; expect: quota-balanced", "12: no queue can count 4 replicas against a quota of 3"},
 		{"ordered", podQuota("create", 0) + "apply: {revision: v1, fault: bad-image}; expect: fault-visible", "10: no pod can show the fault: the quota lets none in"},
 		{"ordered", threeUp + podQuota("create", 3) + "apply: {replicas: 4}; " + converges, "12: no controller can converge: the quota lets in 3 of the 4"},
+		{"parallel", threeUp + "deleteWorkload: true; expect: status-ready", "11: a workload that has been deleted has no status"},
 		{"parallel", threeUp + "holdPod: 0; deleteWorkload: true", "11: no controller can converge: a pod is held"},
 	} {
 		_, err := read(test.mode, test.steps)

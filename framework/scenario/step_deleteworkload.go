@@ -25,7 +25,7 @@ func (deleteWorkload) admit(h *history, _ State) (string, error) {
 }
 
 func (deleteWorkload) foresee(r rehearsal, state State) model.Outlook {
-	r.model.Apply(r.spec(state))
+	r.model.Remove(r.spec(state))
 	return r.model.Converged()
 }
 

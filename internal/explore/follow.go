@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
@@ -100,6 +101,9 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 	if same, exists := e.findings.inAnotherMode(l.kind); exists && generate.Fair(same) && test(shrinking, []plan.Case{same})[0] {
 		return lead{l.kind, same}, true
 	}
+	if e.cannotConverge(shrinking, l) {
+		return l, false
+	}
 	// Most leads with a relative are only its tail, and one try can show that.
 	if shorter, fair := shrink.WithoutLastAct(l.Case); fair && e.docket.hasRelative(l.kind) {
 		test(shrinking, []plan.Case{shorter})
@@ -107,6 +111,23 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 	l.Case = shrink.Case(shrinking, l.Case, test)
 	return l, own
 }
+
+// cannotConverge reports whether a lead's rollout is stuck as a whole. Any other expectation that it misses only follows from that.
+func (e *exploration) cannotConverge(ctx context.Context, l lead) bool {
+	steps := l.Scenario.Steps
+	whole := generate.With(l.Case, steps[:len(steps)-1], []scenario.Step{{Expect: scenario.Converged}})
+	if !slices.Contains(partOfARollout, scenario.Expectation(l.rule())) || !generate.Fair(whole) {
+		return false
+	}
+	t := e.retry(ctx, l.kind, []plan.Case{whole})[0]
+	if !strings.HasPrefix(t.Outcome.Signature, string(scenario.Converged)+"/") {
+		return false
+	}
+	e.pursueAll(e.working, t)
+	return true
+}
+
+var partOfARollout = []scenario.Expectation{scenario.OnePod, scenario.StatusDone, scenario.BudgetUsed}
 
 // retry runs a shrinker's cases.
 func (e *exploration) retry(ctx context.Context, k kind, cases []plan.Case) []trial {

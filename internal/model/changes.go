@@ -37,6 +37,12 @@ func (w *Workload) Apply(s Spec) Outlook {
 	return w.oldIsKnown()
 }
 
+// Remove deletes the workload, which leaves a spec with no replicas.
+func (w *Workload) Remove(s Spec) {
+	w.Apply(s)
+	w.removed = true
+}
+
 // rearrange makes the places those of the next spec.
 func (w *Workload) rearrange(next Spec) {
 	for _, p := range w.places {

@@ -125,6 +125,9 @@ func (w *Workload) StatusReady() Outlook {
 	erratic := func(p *place) bool {
 		return slices.ContainsFunc(p.on, func(r *Revision) bool { return r.Effect == Flickers })
 	}
+	if w.removed {
+		return never("a workload that has been deleted has no status")
+	}
 	if w.shrinking || w.spec.Surge > 0 || len(w.held) > 0 || w.some(erratic) != nil {
 		return maybe("controllers differ on which of these pods they count")
 	}

@@ -171,6 +171,8 @@ type Workload struct {
 	rested *Spec
 	// keepsClaims says that the claim of some pod that lost its place may rightly stay.
 	keepsClaims bool
+	// removed says that the workload has been deleted.
+	removed bool
 	// meddled says that a step has done something whose effect the model does not know.
 	meddled bool
 }

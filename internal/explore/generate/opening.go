@@ -1,6 +1,8 @@
 package generate
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -17,7 +19,7 @@ var options = []option{
 	{0.8, func(d *draft, s *scenario.Scenario) { s.Workload.Replicas = new(oneOf(d, 1, 2, 2, 2, 2, 4)) }},
 	{0.25, func(_ *draft, s *scenario.Scenario) { s.Workload.Storage = new(true) }},
 	{0.4, func(d *draft, s *scenario.Scenario) { s.Workload.WhenScaled = new(oneOf(d, scenario.Retentions()...)) }},
-	{0.12, func(_ *draft, s *scenario.Scenario) { s.Workload.BareStrategy = new(true) }},
+	{0.15, func(_ *draft, s *scenario.Scenario) { s.Workload.BareStrategy = new(true) }},
 	{0.3, func(d *draft, s *scenario.Scenario) { s.Workload.MaxUnavailable = d.budget() }},
 	{0.25, func(d *draft, s *scenario.Scenario) { s.Workload.MaxSurge = d.surge() }},
 	{0.06, func(d *draft, s *scenario.Scenario) { s.Workload.Partition = new(oneOf(d, 1, 2)) }},
@@ -56,7 +58,7 @@ func (d *draft) open() bool {
 	if d.chance(0.15) {
 		d.add(oneOf(d, podQuota(d.random.IntN(3)), []scenario.Step{{SetQuota: new(d.random.IntN(3))}}))
 	}
-	if !d.chance(0.22) || !d.add(apply(d.broken("v1", d.first()))) {
+	if !d.chance(0.3) || !d.add(apply(d.broken("v1", d.first()))) {
 		if !d.add(plain) {
 			return false
 		}
@@ -81,7 +83,8 @@ func (d *draft) surge() *intstr.IntOrString { return new(intstr.Parse(oneOf(d, "
 // broken returns a revision with a fault, which may be limited to one of the workload's pods.
 func (d *draft) broken(name string, state scenario.State) scenario.Apply {
 	a := scenario.Apply{Revision: name, Fault: oneOf(d, scenario.Faults()...)}
-	if a.Fault.PerPod() && state.Replicas > 1 && d.chance(0.6) {
+	if state.Replicas > 1 && d.chance(0.3) {
+		a.Fault = oneOf(d, slices.DeleteFunc(scenario.Faults(), func(fault scenario.Fault) bool { return !fault.PerPod() })...)
 		a.Ordinals = []int{state.StartOrdinal + d.random.IntN(state.Replicas)}
 	}
 	return a
