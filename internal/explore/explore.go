@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -97,7 +98,7 @@ func (x *Explorer) Open(ctx context.Context) (err error) {
 
 // Run explores, and writes the report and the findings. Cancelling ctx interrupts it, and what has been found is still written.
 func (x *Explorer) Run(ctx context.Context) (*report.Report, error) {
-	e := &exploration{Explorer: x, docket: newDocket(), findings: &findings{Explorer: x}}
+	e := &exploration{Explorer: x, docket: newDocket(), findings: &findings{Explorer: x, named: map[string]*scenario.Scenario{}}}
 	var err error
 	if e.labs, err = openLabs(ctx, x.desk, x.target); err == nil {
 		err = e.labs.busy.Admit(ctx, generate.Plain(x.target, x.modes[0]))
@@ -138,7 +139,11 @@ func (e *exploration) explore(ctx context.Context) error {
 	stopTelling()
 
 	s.sumUp(took)
-	err := errors.Join(e.findings.fault, e.saveUnconfirmed())
+	for _, l := range e.docket.open() {
+		e.findings.setAside(l, "The exploration ended before that was confirmed.")
+		e.say("No time was left for %s (%s). It is in %s.", l.signature, l.mode, filepath.Join(e.options.Batch.Out, unconfirmedFolder))
+	}
+	err := e.findings.fault
 	if cause := context.Cause(e.working); ctx.Err() == nil && !errors.Is(cause, errEnough) {
 		return errors.Join(cause, err)
 	}

@@ -17,11 +17,12 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/atomicfile"
+	"github.com/rollcall/rollcall/internal/evidence"
 	"github.com/rollcall/rollcall/internal/explore/generate"
 	"github.com/rollcall/rollcall/internal/names"
 )
 
-// unconfirmedFolder holds the failures that an exploration had no time to confirm.
+// unconfirmedFolder holds the failures that did not come back, or that an exploration had no time to confirm.
 const unconfirmedFolder = "unconfirmed"
 
 // findings hands over each confirmed failure at once, so that an interruption loses none.
@@ -48,22 +49,25 @@ func sameSteps(a, b *scenario.Scenario) bool {
 	return reflect.DeepEqual(a.Steps, b.Steps) && reflect.DeepEqual(a.Workload, b.Workload) && slices.Equal(a.Invariants, b.Invariants)
 }
 
-// name gives a lead's scenario all that a file has besides the steps.
+// describe gives a case's scenario all that a file has besides the steps.
+func describe(c plan.Case, k kind, name string) plan.Case {
+	c = generate.With(c, c.Scenario.Steps)
+	s := c.Scenario
+	s.Name, s.Modes, s.Basis, s.Rule, s.Suite = name, []scenario.Mode{k.mode}, scenario.Stricter, ruleOf(s, k.rule()), suiteOf(s, k.rule())
+	return c
+}
+
+// name returns a lead's case as it is handed over. Modes that fail in the very same steps share a name, and so a file.
 func (f *findings) name(l lead) plan.Case {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	c := generate.With(l.Case, l.Scenario.Steps)
-	s, words := c.Scenario, strings.ReplaceAll(l.signature, "/", "-")
-	if s.Name = words + "-" + f.label(); f.named[s.Name] != nil && !sameSteps(f.named[s.Name], s) {
-		s.Name = fmt.Sprintf("%s-%s-%s", words, names.Slug(string(l.mode), 20), f.label())
+	name := l.words() + "-" + f.label()
+	if f.named[name] != nil && !sameSteps(f.named[name], l.Scenario) {
+		name = fmt.Sprintf("%s-%s-%s", l.words(), names.Slug(string(l.mode), 20), f.label())
 	}
-	if f.named == nil {
-		f.named = map[string]*scenario.Scenario{}
-	}
-	f.named[s.Name] = s
-	s.Modes, s.Basis, s.Rule, s.Suite = []scenario.Mode{l.mode}, scenario.Stricter, ruleOf(s, l.rule()), suiteOf(s, l.rule())
-	if f.options.Batch.Out != "" {
-		s.File = filepath.Join(f.options.Batch.Out, report.FindingsFolder, s.Name+".yaml")
+	c := describe(l.Case, l.kind, name)
+	if f.named[name] = c.Scenario; f.options.Batch.Out != "" {
+		c.Scenario.File = filepath.Join(f.options.Batch.Out, report.FindingsFolder, name+".yaml")
 	}
 	return c
 }
@@ -147,22 +151,18 @@ func (f *findings) files() (files []string) {
 	return files
 }
 
-// saveUnconfirmed writes the leads that were still open when the exploration was stopped.
-func (e *exploration) saveUnconfirmed() (err error) {
-	leads := e.docket.open()
-	if len(leads) == 0 || e.options.Batch.Out == "" {
-		return nil
+// setAside saves a lead that is no finding, as it was first seen, for someone who wants to look into it.
+func (f *findings) setAside(l lead, why string) {
+	if f.options.Batch.Out == "" {
+		return
 	}
-	dir := filepath.Join(e.options.Batch.Out, unconfirmedFolder)
-	for _, l := range leads {
-		s := e.findings.name(l).Scenario
-		remark := fmt.Sprintf("On %s (%s) this failed with %s under a short deadline. That was not confirmed, so it may be no bug.", e.target.Name, l.mode, l.signature)
-		err = errors.Join(err, writeScenario(filepath.Join(dir, s.Name+".yaml"), s, []string{remark}))
-	}
-	note := fmt.Sprintf("The failures in %s had yet to be confirmed, and are not findings.", dir)
-	e.desk.Note(note)
-	e.say("%s", note)
-	return err
+	s := describe(l.first.Case, l.kind, fmt.Sprintf("%s-%s-%s", l.words(), names.Slug(string(l.mode), 20), f.label())).Scenario
+	dir := filepath.Join(f.options.Batch.Out, unconfirmedFolder, s.Name)
+	remarks := []string{fmt.Sprintf("On %s (%s) this failed in the search. %s", f.target.Name, l.mode, why), l.first.Outcome.Reason}
+	err := errors.Join(evidence.WriteTimeline(dir, l.first.Evidence.Timeline), writeScenario(filepath.Join(dir, "scenario.yaml"), s, remarks))
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.fault = errors.Join(f.fault, err)
 }
 
 func writeScenario(file string, s *scenario.Scenario, remarks []string) error {

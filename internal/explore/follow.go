@@ -66,6 +66,7 @@ func (e *exploration) confirm(ctx context.Context, l lead) {
 		}
 	default:
 		e.dropped.Add(1)
+		e.findings.setAside(l, "It did not come back under the full rules, so it is a rare race or no bug.")
 		e.say("Dropped %s (%s): it failed in the search, and not under the full rules.", l.signature, l.mode)
 		if !slices.Contains(scenario.Invariants(), scenario.Invariant(l.rule())) {
 			e.labs.lengthen(doublings)
@@ -91,7 +92,7 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 				if other := (kind{l.mode, failure.Signature}); !verdicts[i] && other.family() == l.family() {
 					own = false
 					enough()
-					e.pursue(e.working, lead{other, t.upTo(t.stepAt(failure.At))})
+					e.pursue(e.working, lead{other, t.upTo(t.stepAt(failure.At)), t})
 				}
 			}
 		}
@@ -99,7 +100,7 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 	}
 	// What fails in one mode often fails in the next for the same reason, and has been shrunk already.
 	if same, exists := e.findings.inAnotherMode(l.kind); exists && generate.Fair(same) && test(shrinking, []plan.Case{same})[0] {
-		return lead{l.kind, same}, true
+		return lead{l.kind, same, l.first}, true
 	}
 	if e.cannotConverge(shrinking, l) {
 		return l, false
@@ -176,7 +177,7 @@ func (e *exploration) pursueAll(ctx context.Context, t trial) (stale []int) {
 				c = with
 			}
 		}
-		if !e.pursue(ctx, lead{k, c}) {
+		if !e.pursue(ctx, lead{k, c, t}) {
 			stale = append(stale, index)
 		}
 	}

@@ -18,6 +18,8 @@ type kind struct {
 // rule returns the invariant that broke, or the expectation that was missed.
 func (k kind) rule() string { return strings.Split(k.signature, "/")[0] }
 
+func (k kind) words() string { return strings.ReplaceAll(k.signature, "/", "-") }
+
 // family leaves out the last change. A rollout that is stuck stays so through later changes, and each gives it a new signature.
 func (k kind) family() kind {
 	return kind{k.mode, k.signature[:strings.LastIndex(k.signature, "/")]}
@@ -26,7 +28,9 @@ func (k kind) family() kind {
 // lead is a failure of the search, which has yet to be shrunk and confirmed.
 type lead struct {
 	kind
+	// Case is its smallest form so far, and first the case in which it was seen.
 	plan.Case
+	first trial
 }
 
 // docket keeps track of the kinds of failure that have been seen, so that each is followed up once.
