@@ -20,34 +20,40 @@ const confirmations = 3
 func (e *exploration) pursue(ctx context.Context, l lead) (taken bool) {
 	if taken = e.docket.take(l); taken {
 		e.following.Go(func() {
-			if e.follow(ctx, l) && ctx.Err() == nil {
-				e.docket.close(l.kind)
+			if end := e.follow(ctx, l); end != unfinished {
+				e.docket.close(l.kind, end)
 			}
 		})
 	}
 	return taken
 }
 
-// follow shrinks a lead and confirms it. It returns false if it had to leave that undone.
-func (e *exploration) follow(ctx context.Context, l lead) (done bool) {
-	l, own := e.reduce(l)
-	if !own {
-		return true
-	}
+// follow shrinks a lead and confirms it.
+func (e *exploration) follow(ctx context.Context, l lead) ending {
+	l, end := e.reduce(l)
 	e.docket.update(l)
-	if e.docket.found(l.kind) {
-		// Another finding has broken this rule too.
-		return true
+	switch {
+	case end == tail, e.docket.found(l.kind):
+		return tail
+	case ctx.Err() != nil:
+		return unfinished
+	case end == dropped:
+		return e.drop(l, "when it was run again")
+	case e.shrinking.Err() != nil && e.docket.hasRelative(l.kind):
+		// Only shrinking can tell a new failure from one that has been found already, under a signature that ends in another change.
+		return unfinished
 	}
-	// Only shrinking can tell a new failure from one that has been found already, under a signature that ends in another change.
-	if ctx.Err() != nil || e.shrinking.Err() != nil && e.docket.hasRelative(l.kind) {
-		return false
-	}
-	e.confirm(ctx, l)
-	return true
+	return e.confirm(ctx, l)
 }
 
-func (e *exploration) confirm(ctx context.Context, l lead) {
+func (e *exploration) drop(l lead, when string) ending {
+	e.dropped.Add(1)
+	e.findings.setAside(l, fmt.Sprintf("It did not come back %s, so it is a rare race or no bug.", when))
+	e.say("Dropped %s (%s), which did not come back %s.", l.signature, l.mode, when)
+	return dropped
+}
+
+func (e *exploration) confirm(ctx context.Context, l lead) ending {
 	doublings := e.labs.doublings.Load()
 	l.Case = e.findings.name(l)
 	crash := l.rule() == judge.Crashed
@@ -55,8 +61,10 @@ func (e *exploration) confirm(ctx context.Context, l lead) {
 	failed := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !t.shows(l.signature) })
 	switch {
 	case ctx.Err() != nil:
+		return unfinished
 	case err != nil:
 		e.stop(fmt.Errorf("confirming a failure: %w", err))
+		return unfinished
 	case len(failed) > 0:
 		for _, failure := range failed[0].failures() {
 			e.docket.markFound(kind{l.mode, failure.Signature})
@@ -64,25 +72,22 @@ func (e *exploration) confirm(ctx context.Context, l lead) {
 		if e.findings.add(ctx, l.kind, failed[0], len(failed)) && e.options.FailFast {
 			e.stop(errEnough)
 		}
-	default:
-		e.dropped.Add(1)
-		e.findings.setAside(l, "It did not come back under the full rules, so it is a rare race or no bug.")
-		e.say("Dropped %s (%s): it failed in the search, and not under the full rules.", l.signature, l.mode)
-		if !slices.Contains(scenario.Invariants(), scenario.Invariant(l.rule())) {
-			e.labs.lengthen(doublings)
-		}
-		// The full rules may give the failure another name.
-		for _, t := range trials {
-			e.pursueAll(ctx, t)
-		}
+		return confirmed
 	}
+	if !slices.Contains(scenario.Invariants(), scenario.Invariant(l.rule())) {
+		e.labs.lengthen(doublings)
+	}
+	// The full rules may give the failure another name.
+	for _, t := range trials {
+		e.pursueAll(ctx, t)
+	}
+	return e.drop(l, "under the full rules")
 }
 
-// reduce returns a lead in its smallest form, or false if it has turned out to be the tail of another failure.
-func (e *exploration) reduce(l lead) (_ lead, own bool) {
+// reduce returns a lead in its smallest form. It may find on the way that the lead is a tail, or has to be dropped.
+func (e *exploration) reduce(l lead) (_ lead, end ending) {
 	shrinking, enough := context.WithCancel(e.shrinking)
 	defer enough()
-	own = true
 	test := func(ctx context.Context, cases []plan.Case) []bool {
 		verdicts := make([]bool, len(cases))
 		for i, t := range e.retry(ctx, l.kind, cases) {
@@ -90,7 +95,7 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 			// A smaller case that fails in the same way, after another change, shows that the lead's last one took no part.
 			for _, failure := range t.failures() {
 				if other := (kind{l.mode, failure.Signature}); !verdicts[i] && other.family() == l.family() {
-					own = false
+					end = tail
 					enough()
 					e.pursue(e.working, lead{other, t.upTo(t.stepAt(failure.At)), t})
 				}
@@ -100,17 +105,21 @@ func (e *exploration) reduce(l lead) (_ lead, own bool) {
 	}
 	// What fails in one mode often fails in the next for the same reason, and has been shrunk already.
 	if same, exists := e.findings.inAnotherMode(l.kind); exists && generate.Fair(same) && test(shrinking, []plan.Case{same})[0] {
-		return lead{l.kind, same, l.first}, true
+		return lead{l.kind, same, l.first}, end
 	}
 	if e.cannotConverge(shrinking, l) {
-		return l, false
+		return l, tail
 	}
 	// Most leads with a relative are only its tail, and one try can show that.
 	if shorter, fair := shrink.WithoutLastAct(l.Case); fair && e.docket.hasRelative(l.kind) {
 		test(shrinking, []plan.Case{shorter})
 	}
+	// Shrinking takes dozens of tries, which are wasted on a failure that was only the load.
+	if again := test(shrinking, []plan.Case{l.Case, l.Case}); shrinking.Err() == nil && !slices.Contains(again, true) {
+		return l, dropped
+	}
 	l.Case = shrink.Case(shrinking, l.Case, test)
-	return l, own
+	return l, end
 }
 
 // cannotConverge reports whether a lead's rollout is stuck as a whole. Any other expectation that it misses only follows from that.
@@ -132,6 +141,9 @@ var partOfARollout = []scenario.Expectation{scenario.OnePod, scenario.StatusDone
 
 // retry runs a shrinker's cases.
 func (e *exploration) retry(ctx context.Context, k kind, cases []plan.Case) []trial {
+	if ctx.Err() != nil || len(cases) == 0 {
+		return make([]trial, len(cases))
+	}
 	e.retries.Add(int64(len(cases)))
 	if crash := k.rule() == judge.Crashed; crash || slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Scenario.Restarts() }) {
 		return e.retryApart(ctx, cases, crash)

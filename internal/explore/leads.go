@@ -33,6 +33,17 @@ type lead struct {
 	first trial
 }
 
+// ending is what became of a lead.
+type ending int
+
+const (
+	confirmed ending = iota
+	dropped
+	// tail is a failure that another explains.
+	tail
+	unfinished
+)
+
 // docket keeps track of the kinds of failure that have been seen, so that each is followed up once.
 type docket struct {
 	mu    sync.Mutex
@@ -44,8 +55,8 @@ type file struct {
 	// open is the lead that is being followed up, in its smallest form so far.
 	open  *lead
 	found bool
-	// dropped counts the leads that came to nothing, and sightings the failures since the last of those.
-	dropped, sightings int
+	// dropped counts the leads that did not come back, tails those that were another failure, and sightings the failures since the last lead.
+	dropped, tails, sightings int
 }
 
 func newDocket() *docket { return &docket{files: map[kind]*file{}} }
@@ -61,11 +72,11 @@ func (d *docket) with(k kind, use func(*file)) {
 }
 
 // take reports whether a lead is worth following up, and if so, expects the caller to close it.
-// Each lead that comes to nothing makes the next of its kind wait four times as long.
+// Each lead that comes to nothing makes the next of its kind wait longer.
 func (d *docket) take(l lead) (taken bool) {
 	d.with(l.kind, func(f *file) {
 		f.sightings++
-		if taken = f.open == nil && !f.found && f.sightings >= 1<<(2*min(f.dropped, 10)); taken {
+		if taken = f.open == nil && !f.found && f.sightings >= f.dropped*f.dropped+f.tails/2; taken {
 			f.open = &l
 		}
 	})
@@ -74,10 +85,13 @@ func (d *docket) take(l lead) (taken bool) {
 
 func (d *docket) update(l lead) { d.with(l.kind, func(f *file) { f.open = &l }) }
 
-func (d *docket) close(k kind) {
+func (d *docket) close(k kind, end ending) {
 	d.with(k, func(f *file) {
-		if f.open, f.sightings = nil, 0; !f.found {
+		switch f.open, f.sightings = nil, 0; end {
+		case dropped:
 			f.dropped++
+		case tail:
+			f.tails++
 		}
 	})
 }
@@ -101,9 +115,9 @@ func (d *docket) hasRelative(k kind) bool {
 	return false
 }
 
-func (d *docket) wasDropped(k kind) (dropped bool) {
-	d.with(k, func(f *file) { dropped = f.dropped > 0 })
-	return dropped
+func (d *docket) wasDropped(k kind) (was bool) {
+	d.with(k, func(f *file) { was = f.dropped > 0 })
+	return was
 }
 
 // open returns the leads that are being followed up.

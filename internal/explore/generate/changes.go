@@ -2,6 +2,7 @@ package generate
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 )
@@ -20,6 +21,21 @@ func changeWorkload(d *draft) []scenario.Step {
 		}
 		if steps := apply(a); new(*d).add(steps) {
 			return steps
+		}
+	}
+	return nil
+}
+
+// takeBack undoes the last change of size or numbering, which may find the controller halfway through it.
+func takeBack(d *draft) []scenario.Step {
+	now := d.state()
+	for _, was := range slices.Backward(d.Scenario.States()) {
+		switch {
+		case was.Revision.Name == "":
+		case was.Replicas != now.Replicas:
+			return apply(scenario.Apply{Settings: scenario.Settings{Replicas: &was.Replicas}})
+		case was.StartOrdinal != now.StartOrdinal:
+			return apply(scenario.Apply{Settings: scenario.Settings{StartOrdinal: &was.StartOrdinal}})
 		}
 	}
 	return nil

@@ -16,6 +16,7 @@ type move struct {
 // acts change something.
 var acts = []move{
 	{12, changeWorkload},
+	{8, takeBack},
 	{1, onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeletePod: ordinal} })},
 	{0.4, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EvictPod: ordinal} })},
 	{0.6, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EndPod: ordinal} })},
@@ -40,8 +41,8 @@ var waits = []move{
 	{20, expecting(scenario.BudgetUsed)},
 	{2, expecting(scenario.QuotaBalanced)},
 	{3, midRollout},
-	{1, expectingPod(scenario.PodTakenDown)},
-	{1, expectingPod(scenario.PodReady)},
+	{4, expectingPod(scenario.PodTakenDown)},
+	{1.5, expectingPod(scenario.PodReady)},
 	{0.15, linger},
 	{1, func(d *draft) []scenario.Step {
 		if d.last().Expect != scenario.FaultVisible {
@@ -105,7 +106,9 @@ func expecting(e scenario.Expectation) func(*draft) []scenario.Step {
 
 func expectingPod(state scenario.PodState) func(*draft) []scenario.Step {
 	return func(d *draft) []scenario.Step {
-		return []scenario.Step{{ExpectPod: &scenario.PodExpectation{Ordinal: d.ordinal(), State: state}}}
+		// The pod that is taken down may be one that has just lost its place.
+		ordinal := d.ordinal() + oneOf(d, 0, d.state().Replicas)
+		return []scenario.Step{{ExpectPod: &scenario.PodExpectation{Ordinal: ordinal, State: state}}}
 	}
 }
 

@@ -17,8 +17,10 @@ type option struct {
 var options = []option{
 	// Each pod costs time, and most bugs need no more than three.
 	{0.8, func(d *draft, s *scenario.Scenario) { s.Workload.Replicas = new(oneOf(d, 1, 2, 2, 2, 2, 4)) }},
-	{0.25, func(_ *draft, s *scenario.Scenario) { s.Workload.Storage = new(true) }},
-	{0.4, func(d *draft, s *scenario.Scenario) { s.Workload.WhenScaled = new(oneOf(d, scenario.Retentions()...)) }},
+	{0.3, func(_ *draft, s *scenario.Scenario) { s.Workload.Storage = new(true) }},
+	{0.6, func(d *draft, s *scenario.Scenario) {
+		s.Workload.WhenScaled = new(oneOf(d, scenario.Retain, scenario.Delete, scenario.Delete))
+	}},
 	{0.15, func(_ *draft, s *scenario.Scenario) { s.Workload.BareStrategy = new(true) }},
 	{0.3, func(d *draft, s *scenario.Scenario) { s.Workload.MaxUnavailable = d.budget() }},
 	{0.25, func(d *draft, s *scenario.Scenario) { s.Workload.MaxSurge = d.surge() }},
