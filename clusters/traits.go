@@ -1,5 +1,7 @@
 package clusters
 
+import "context"
+
 // Traits say what a provider's clusters can do. Rollcall goes by these, and never by which provider it has.
 type Traits struct {
 	// RunsPods says that the nodes are real, so that a pod's containers run and can be talked to.
@@ -23,4 +25,13 @@ func TraitsOf(name string) Traits {
 		return Traits{RunsPods: true, Borrowed: true}
 	}
 	return Traits{RunsPods: true, TakesImages: true, ReachesHost: true}
+}
+
+// Splitter is a provider that can run the controllers of workloads apart from the rest of the controller manager. They can
+// then be watched, killed and disturbed, while the garbage collector and the volume binder go on as usual.
+type Splitter interface {
+	// Split, before Create, has the cluster start without those controllers.
+	Split()
+	// StartWorkloadControllers starts them with this kubeconfig. They are the provider's ControllerManager from then on.
+	StartWorkloadControllers(ctx context.Context, kubeconfig string) error
 }

@@ -58,6 +58,7 @@ var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"regresses-late", "finished-rollout-stays-finished", "parallel", "no-churn", "deleted web-0, which was already on the wanted revision"},
 	{"ignores-rollbacks", "rollback-as-update-starts", "parallel", "no-churn", "deleted web-0, which was already on the wanted revision v1"},
 	{"acknowledges-with-old-counts", "status-done-when-updated", "parallel", "status", "complete before the controller deleted web-1"},
+	{"retries-without-pause", "quota-refuses-replacement", "parallel", "no-hot-loop", "The last was to create pods web-1"},
 	{"frees-quota-early", "stopping-pods-keep-quota", "parallel", "quota-held", "still running"},
 
 	{"reports-without-updating", "rolling-update", "ordered", "deadline", "though the controller's status calls the rollout complete"},

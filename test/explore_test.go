@@ -138,7 +138,8 @@ func TestTheExplorerFindsNothingInASoundController(t *testing.T) {
 	for _, sound := range habits {
 		variants = append(variants, sound.habit)
 	}
-	variants = slices.Compact(variants)
+	// That one stands for someone else's act, which no scenario of the explorer's allows for.
+	variants = slices.DeleteFunc(slices.Compact(variants), func(variant string) bool { return variant == "meets-a-drain" })
 	for _, variant := range variants {
 		t.Run(variant, func(t *testing.T) {
 			t.Parallel()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"k8s.io/client-go/rest"
 
@@ -18,12 +19,16 @@ import (
 	"github.com/rollcall/rollcall/internal/web"
 )
 
-const loopback = "127.0.0.1"
+const (
+	loopback        = "127.0.0.1"
+	manager         = "kube-controller-manager"
+	workloadManager = manager + "-for-workloads"
+)
 
 // configure picks ports, writes fresh credentials, and sets out how each program is run.
 func (c *Cluster) configure() error {
-	var etcdPort, peerPort, apiPort, managerPort, schedulerPort int
-	for _, port := range []*int{&etcdPort, &peerPort, &apiPort, &managerPort, &schedulerPort} {
+	var etcdPort, peerPort, apiPort, managerPort, workloadsPort, schedulerPort int
+	for _, port := range []*int{&etcdPort, &peerPort, &apiPort, &managerPort, &workloadsPort, &schedulerPort} {
 		var err error
 		if *port, err = process.FreePort(); err != nil {
 			return err
@@ -39,9 +44,9 @@ func (c *Cluster) configure() error {
 		return err
 	}
 	// The API server checks a certificate's signature again on every request, which is a twelfth of its work.
-	c.insider = &rest.Config{Host: config.Host, BearerToken: rand.Text(), QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: config.CAData}}
-	tokens := []byte(c.insider.BearerToken + ",rollcall-control-plane,rollcall-control-plane,system:masters\n")
-	if err := errors.Join(os.WriteFile(file("tokens.csv"), tokens, 0o600), clusters.WriteKubeconfig(c.insider, file("insider.kubeconfig"))); err != nil {
+	insider := &rest.Config{Host: config.Host, BearerToken: rand.Text(), TLSClientConfig: rest.TLSClientConfig{CAData: config.CAData}}
+	tokens := []byte(insider.BearerToken + ",rollcall-admin,rollcall-admin,system:masters\n")
+	if err := errors.Join(os.WriteFile(file("tokens.csv"), tokens, 0o600), clusters.WriteKubeconfig(insider, file("insider.kubeconfig")), c.ConnectTo(insider, file("kubeconfig"))); err != nil {
 		return err
 	}
 	client, err := rest.HTTPClientFor(config)
@@ -63,9 +68,19 @@ func (c *Cluster) configure() error {
 		if len(c.options.FeatureGates) > 0 {
 			args = append(args, "--feature-gates="+clusters.FormatGates(c.options.FeatureGates))
 		}
-		return component(name, filepath.Join(c.binDir, name), url(port)+health, args...)
+		return component(name, filepath.Join(c.binDir, strings.TrimSuffix(name, "-for-workloads")), url(port)+health, args...)
 	}
-	asClient := []string{"--kubeconfig=" + file("insider.kubeconfig"), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
+	asClient := func(kubeconfig string, args ...string) []string {
+		return append(args, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000")
+	}
+	newManager := func(name string, port int, kubeconfig, controllers string) *child.Program {
+		return kubernetes(name, port, "/healthz", asClient(kubeconfig,
+			"--controllers="+controllers, "--root-ca-file="+ca, "--service-account-private-key-file="+key,
+			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2", "--profiling=false")...)
+	}
+	c.newWorkloadManager = func(kubeconfig string) *child.Program {
+		return newManager(workloadManager, workloadsPort, kubeconfig, strings.Join(workloadControllers, ","))
+	}
 	c.components = []*child.Program{
 		component("etcd", c.etcdPath, url(etcdPort)+"/health",
 			"--data-dir="+file("etcd"), "--unsafe-no-fsync", "--log-level=error",
@@ -79,12 +94,8 @@ func (c *Cluster) configure() error {
 			"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file="+key, "--service-account-signing-key-file="+key,
 			"--service-cluster-ip-range=10.96.0.0/16", "--advertise-address="+loopback, "--endpoint-reconciler-type=none",
 			"--enable-priority-and-fairness=false"),
-		kubernetes("kube-controller-manager", managerPort, "/healthz", append([]string{
-			// The simulated node sends no heartbeats.
-			"--controllers=*,-nodelifecycle", "--root-ca-file=" + ca, "--service-account-private-key-file=" + key,
-			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2", "--profiling=false",
-		}, asClient...)...),
-		kubernetes("kube-scheduler", schedulerPort, "/healthz", asClient...),
+		newManager(manager, managerPort, file("insider.kubeconfig"), c.controllers()),
+		kubernetes("kube-scheduler", schedulerPort, "/healthz", asClient(file("insider.kubeconfig"))...),
 	}
 	return nil
 }

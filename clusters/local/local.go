@@ -15,8 +15,6 @@ import (
 	"strings"
 	"sync"
 
-	"k8s.io/client-go/rest"
-
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/local/node"
 	"github.com/rollcall/rollcall/clusters/programs"
@@ -41,8 +39,9 @@ type Cluster struct {
 
 	etcdPath, binDir string
 	folder           *scratch.Folder
-	// insider is how the control plane and the node reach the API server.
-	insider *rest.Config
+	// split says that the controllers of workloads are left to the program that newWorkloadManager returns.
+	split              bool
+	newWorkloadManager func(kubeconfig string) *child.Program
 	// components are in the order that they start in.
 	components []*child.Program
 	stopNode   func()
@@ -124,7 +123,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	stop, err := node.Start(ctx, c.insider)
+	stop, err := node.Start(ctx, c.KubernetesRestConfig())
 	if err != nil {
 		return fmt.Errorf("starting the simulated node: %w", err)
 	}
@@ -142,11 +141,14 @@ func (c *Cluster) Health(ctx context.Context) error {
 	return nil
 }
 
-// ControllerManager implements clusters.Provider.
-func (c *Cluster) ControllerManager() clusters.Program { return c.component("kube-controller-manager") }
-
 // PID returns the process id of etcd or of one of the Kubernetes programs, for a test that injects faults.
-func (c *Cluster) PID(program string) int { return c.component(program).PID() }
+// Of two controller managers, it is the one with the controllers of workloads.
+func (c *Cluster) PID(program string) int {
+	if program == manager {
+		return c.ControllerManager().(*child.Program).PID()
+	}
+	return c.component(program).PID()
+}
 
 // StopNode freezes the simulated node, for a test that injects faults.
 func (c *Cluster) StopNode() { c.stopNode() }

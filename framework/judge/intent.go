@@ -63,6 +63,8 @@ type spec struct {
 	// seen is the first status to show that the controller has this spec.
 	seen   *timeline.Workload
 	seenAt timeline.Time
+	// passedOn is when a controller first wrote an object that may stand between the workload and its pods.
+	passedOn *timeline.Time
 
 	// What has happened since it was set: the pods have converged, a pod has shown the fault, the controller has
 	// restarted such a pod, so many replicas were out of service at once, and it has taken these ordinals down.
@@ -90,6 +92,7 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	for _, uid := range step.Removes {
 		j.intent.removed[uid] = true
 	}
+	j.noteRemoval(func(p *pod) bool { return slices.Contains(step.Removes, p.UID) })
 	if j.view.find(func(p *pod) bool { return slices.Contains(step.Removes, p.UID) }) != nil {
 		// A fault that was seen on a pod which the scenario takes away has to be seen again.
 		j.intent.change, j.intent.latest().shown = podLoss, false

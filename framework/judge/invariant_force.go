@@ -13,7 +13,8 @@ func forced(v *view, p podChange) *breach {
 		return nil
 	}
 	// The API server gives an unscheduled pod no grace period, and keeps to that if the pod starts while it handles the request.
-	if !p.Ready && v.world.calmSince(p.bornAt) < notice {
+	raced := p.removedUnscheduled || !p.Ready && v.world.calmSince(p.bornAt) < notice
+	if request := v.world.removal(p.pod); raced && (request == nil || request.Grace == nil || *request.Grace > 0) {
 		return nil
 	}
 	return v.breach(p.Name, running, "%s was removed with no grace period while it was running, so a successor can start beside it.", p.Name)

@@ -110,6 +110,9 @@ func New(rules timeline.Rules) *Judge {
 	rules.GroupSize, rules.Sets = max(rules.GroupSize, 1), max(rules.Sets, 1)
 	j := &Judge{rules: rules, world: newWorld(), intent: newIntent(), pace: &pace{}, checks: startChecks(rules)}
 	j.view = &view{rules: rules, world: j.world, intent: j.intent, pace: j.pace, sight: allowances{rules, j.world, j.intent}}
+	if rules.Tapped {
+		j.view.sight = deliveries{allowances{rules, j.world, j.intent}}
+	}
 	return j
 }
 
@@ -133,6 +136,8 @@ func (j *Judge) Observe(entry timeline.Entry) {
 		j.observeQueue(entry.Queue)
 	case entry.Event != nil:
 		j.observeEvent(entry.Event)
+	case entry.Write != nil:
+		j.observeWrite(entry.Write)
 	case entry.Stall != nil:
 		j.observeStall(entry.Stall)
 	case entry.Canary != nil:

@@ -43,7 +43,7 @@ func (a allowances) specs(p *timeline.Pod) []*spec {
 		if a.rules.ReportsGeneration && s.generation > 0 {
 			// Pods and workloads arrive on separate watches. Resource versions tell the true order.
 			// An operator may acknowledge a spec before the set beneath it has it. An act that only the spec explains shows that it has.
-			known = s.seen != nil && (p.Version >= s.seen.Version && (!p.Indirect || s.actedOnBy[p.Set]) || a.world.calmSince(s.seenAt) > watchSkew)
+			known = s.seen != nil && (p.Version >= s.seen.Version && (!p.Indirect || s.actedOnBy[p.Set]) || a.overdue(p, s))
 		}
 		if known {
 			return a.intent.specs[i:]
@@ -52,11 +52,24 @@ func (a allowances) specs(p *timeline.Pod) []*spec {
 	return a.intent.specs
 }
 
-// To a controller that has yet to see a crash, the pod goes on to outlast minReadySeconds.
+// overdue reports whether a spec was acknowledged so long ago that whatever writes the pod must have it.
+func (a allowances) overdue(p *timeline.Pod, s *spec) bool {
+	if a.rules.Tapped && p.Indirect {
+		// The tap shows when the spec was passed on, however long after its acknowledgement.
+		return s.passedOn != nil && a.world.calmSince(max(s.seenAt, *s.passedOn)) > watchSkew
+	}
+	return a.world.calmSince(s.seenAt) > watchSkew
+}
+
 func (a allowances) missedDrop(p *pod, s *spec) bool {
-	return slices.ContainsFunc(p.drops, func(d drop) bool {
-		return a.world.calm-d.at <= notice && (s.MinReadySeconds == 0 || d.availableAt <= a.world.now)
-	})
+	return slices.ContainsFunc(p.drops, func(d drop) bool { return a.recent(d) && a.outlasts(d, s) })
+}
+
+func (a allowances) recent(d drop) bool { return a.world.calm-d.at <= notice }
+
+// To a controller that has yet to see a crash, the pod goes on to outlast minReadySeconds.
+func (a allowances) outlasts(d drop, s *spec) bool {
+	return s.MinReadySeconds == 0 || d.availableAt <= a.world.now
 }
 
 func (a allowances) missedRise(p *pod, s *spec) bool {

@@ -36,6 +36,9 @@ type world struct {
 	// evicted is the last pod whose eviction may or may not have been the controller's.
 	evicted   string
 	evictedAt timeline.Time
+	// writes holds the controllers' requests, and cause the one behind the change of a pod that is being judged.
+	writes []write
+	cause  *timeline.Write
 	// entries is how many entries there have been, which orders those of one millisecond.
 	entries int
 
@@ -67,8 +70,11 @@ type pod struct {
 	// tempted is how long, outside stalls, an update has had to wait for it to be available.
 	tempted timeline.Time
 	drops   []drop
-	// bornAt is when it appeared.
-	bornAt timeline.Time
+	// bornAt is when it appeared, and askedFor the entry of the request that made it.
+	bornAt   timeline.Time
+	askedFor int
+	// bornVersion is its first version, and servingVersion the one in which it began to serve.
+	bornVersion, servingVersion uint64
 	// atRiskFrom is the index of the first spec that may have scaled it away.
 	atRiskFrom int
 	// extra says that no spec had a place for its ordinal, so the controller made it as surge.
@@ -76,6 +82,8 @@ type pod struct {
 	// takenDown is when the controller took it out of service, and gone when it went.
 	takenDown *moment
 	gone      moment
+	// removedUnscheduled says that its deletion was asked for before it had a node.
+	removedUnscheduled bool
 	// leftBehind says that another pod of its group has gone, which it may follow at any time.
 	leftBehind bool
 }
@@ -92,9 +100,12 @@ type drop struct {
 	at timeline.Time
 	// availableAt is when the pod was available, or would have been had it gone on serving.
 	availableAt timeline.Time
+	version     uint64
 }
 
 func (j *Judge) observePod(next *timeline.Pod) {
+	j.world.cause = j.world.lastWrite(func(w write) bool { return w.OnPod(next.Name) })
+	defer func() { j.world.cause = nil }()
 	i := slices.IndexFunc(j.world.pods, func(p *pod) bool { return p.UID == next.UID })
 	switch {
 	case j.world.departed[next.UID] != nil:
@@ -108,6 +119,7 @@ func (j *Judge) observePod(next *timeline.Pod) {
 func (j *Judge) addPod(state *timeline.Pod) {
 	s := j.intent.latest()
 	p := &pod{Pod: *state, servingSince: j.world.now, bornAt: j.world.now, atRiskFrom: s.index}
+	p.askedFor, p.bornVersion, p.servingVersion = j.world.creation(p.Name), p.Version, p.Version
 	if p.Gone {
 		j.world.departed[p.UID] = p
 		return
@@ -137,10 +149,12 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	case j.intent.removed[p.UID]:
 	case next.Disruption != "":
 		j.disturb("The cluster itself took %s away (%s), so the rollout was disturbed.", p.Name, next.Disruption)
-	case deleted && next.Evicted:
+	case deleted && next.Evicted && !j.rules.Tapped:
 		j.observeEviction(p)
-	case deleted && j.view.collected(p):
+	case deleted && !next.Evicted && j.view.collected(p):
 		j.intent.removed[p.UID] = true
+	case deleted && j.view.byAStranger(p):
+		j.observeInterference(p, "deleted")
 	}
 	if p.Live() && !next.Live() {
 		j.orphanFellows(p)
@@ -165,13 +179,13 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	}
 
 	if next.Serving() && !p.Serving() {
-		p.servingSince = j.world.now
+		p.servingSince, p.servingVersion = j.world.now, next.Version
 	}
 	p.Pod, p.showed = *next, p.showed && !updated
 	j.noteOwner(p)
 	j.noteSymptom(p)
 	if wasServing && !tookDown && (!p.Serving() || p.availableAt(j.intent.latest()) > availableAt) {
-		p.drops = append(p.drops, drop{j.world.calm, availableAt})
+		p.drops = append(p.drops, drop{j.world.calm, availableAt, next.Version})
 	}
 	if updated {
 		j.noteTemplate(p)

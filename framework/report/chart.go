@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -60,13 +61,14 @@ type mark struct {
 
 const (
 	colours = 5
-	// maxLanes keeps the page of a very large workload readable.
-	maxLanes = 40
+	// maxLanes and maxDeletions keep the page of a very large workload readable.
+	maxLanes     = 40
+	maxDeletions = 20
 )
 
 func newChart(t *timeline.Timeline, findings []judge.Finding) *chart {
 	c := &chart{}
-	steps := 0
+	steps, deletions := 0, 0
 	for _, entry := range t.Entries {
 		c.End = entry.At
 		switch {
@@ -79,6 +81,11 @@ func newChart(t *timeline.Timeline, findings []judge.Finding) *chart {
 				text = "after the verdict, as an operator would: remove the finalizer of " + entry.Remedy.Pod
 			}
 			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: "R", Text: text, Look: "remedy"})
+		case entry.Write != nil && entry.Write.Disturbance != "":
+			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: "!", Text: fmt.Sprintf("%s: %s, and %s", entry.Write.By, entry.Write, entry.Write.Disturbance), Look: "remedy"})
+		case entry.Write != nil && entry.Write.Removes() && entry.Write.OnPod(entry.Write.Name) && deletions < maxDeletions:
+			deletions++
+			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: "↓", Text: fmt.Sprintf("%s: %s", entry.Write.By, entry.Write), Look: "write"})
 		case entry.Pod != nil:
 			c.addPod(entry.At, entry.Pod)
 		}

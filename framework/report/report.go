@@ -135,7 +135,12 @@ func (r *Report) Complete() {
 		return cmp.Or(r.targetIndex(a.Target)-r.targetIndex(b.Target), compareRows(a, b))
 	})
 	r.Causes, r.Profiles = causesOf(r.Results), []Profile{}
-	for _, target := range r.Targets {
+	for i, target := range r.Targets {
+		if updates := r.Select(func(result Result) bool {
+			return result.Target == target.Name && result.Scenario == "rolling-update" && result.Verdict == judge.Pass
+		}); len(updates) > 0 {
+			r.Targets[i].Writes = updates[0].Writes
+		}
 		for _, suite := range scenario.Suites() {
 			results := r.Select(func(result Result) bool { return result.Target == target.Name && result.Suite == suite })
 			if len(results) > 0 {

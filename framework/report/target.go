@@ -21,6 +21,9 @@ type Target struct {
 	// DeadlineSeconds is the target's own deadline, if that is the one that applied.
 	DeadlineSeconds float64   `json:"deadlineSeconds,omitempty"`
 	Promises        *Promises `json:"promises,omitempty"`
+	// Tapped says that its controllers all talked through the tap. Writes is how many API writes they made for the update of the scenario rolling-update.
+	Tapped bool `json:"tapped,omitempty"`
+	Writes int  `json:"writes,omitempty"`
 }
 
 // Promises are what a target's file declares, beyond what its paths and standard modes imply.
@@ -40,6 +43,14 @@ type ModePromises struct {
 // Terms says in short sentences what the target was held to.
 func (t Target) Terms() []string {
 	terms := []string{fmt.Sprintf("Edition %d.", max(t.Catalogue, 1))}
+	if t.Tapped {
+		terms = append(terms, "Judged by what the tap saw it send and be sent.")
+	} else if t.Kubernetes != "" {
+		terms = append(terms, "Judged without the tap, so with 2s to notice each change.")
+	}
+	if t.Writes > 0 {
+		terms = append(terms, fmt.Sprintf("The update of rolling-update took it %d API writes.", t.Writes))
+	}
 	if t.DeadlineSeconds != 0 {
 		terms = append(terms, fmt.Sprintf("Its own deadline of %gs.", t.DeadlineSeconds))
 	}

@@ -9,9 +9,10 @@ import (
 
 // history is what the steps so far have set up.
 type history struct {
-	exists  bool
-	deleted bool
-	objects map[ObjectName]bool
+	exists    bool
+	deleted   bool
+	disturbed bool
+	objects   map[ObjectName]bool
 	// held holds the ordinals of the pods under the scenario's finalizer, and revisions the names that have been applied.
 	held      map[int]bool
 	revisions map[string]bool

@@ -22,6 +22,7 @@ const (
 	StrictSurge   Invariant = "strict-surge"
 	FreshTemplate Invariant = "fresh-template"
 	QuotaHeld     Invariant = "quota-held"
+	NoHotLoop     Invariant = "no-hot-loop"
 )
 
 // Terms say who is held to an invariant.

@@ -14,6 +14,7 @@ var invariantTerms = []Terms{
 	{Name: "storage", Since: 1, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: ""},
 	{Name: "fresh-template", Since: 2, Modes: []Mode(nil), Needs: ""},
 	{Name: "no-force-delete", Since: 2, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: ""},
+	{Name: "no-hot-loop", Since: 2, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: ""},
 	{Name: "quota-held", Since: 2, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: "a queue"},
 	{Name: "ready-budget", Since: 2, Modes: []Mode{"ordered", "parallel"}, Needs: ""},
 	{Name: "strict-surge", Since: 2, Modes: []Mode(nil), Needs: ""},

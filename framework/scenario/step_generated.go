@@ -6,6 +6,8 @@ package scenario
 type Step struct {
 	// Apply creates or updates the workload.
 	Apply *Apply `json:"apply,omitempty"`
+	// CrashAfter kills the controller once this write has been applied, before it hears so, and starts it again.
+	CrashAfter *Write `json:"crashAfter,omitempty"`
 	// Create makes a plain object in the case's namespace.
 	Create Object `json:"create,omitempty"`
 	// Delete removes a plain object.
@@ -26,8 +28,12 @@ type Step struct {
 	ExpectPod *PodExpectation `json:"expectPod,omitempty"`
 	// ExpectRollout waits for a point in the middle of a rollout, against the deadline.
 	ExpectRollout *RolloutPoint `json:"expectRollout,omitempty"`
+	// FailWrite refuses one of the controller's writes, or applies it and loses the reply.
+	FailWrite *WriteFailure `json:"failWrite,omitempty"`
 	// HoldPod deletes the pod with this ordinal under a finalizer, so that it stops and does not go.
 	HoldPod *int `json:"holdPod,omitempty"`
+	// HoldWatch keeps the news of one resource from the controller for a few seconds, while the next step is taken.
+	HoldWatch *WatchHold `json:"holdWatch,omitempty"`
 	// ReleasePod removes the finalizer of an earlier HoldPod and waits until the pod is gone.
 	ReleasePod *int `json:"releasePod,omitempty"`
 	// RestartController kills the controller under test and starts it again.

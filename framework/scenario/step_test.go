@@ -43,6 +43,7 @@ func play(g *WithT, steps string) played {
 
 func TestWhatEachStepDoes(t *testing.T) {
 	const (
+		needsTap = "echo 'kubectl cannot take this step. Use rerun.sh.'"
 		stored   = "apply: {revision: v1, storage: true}; "
 		deletion = `delete pods web-1 {"apiVersion":"v1","kind":"DeleteOptions","preconditions":{"uid":"pod1"}}`
 	)
@@ -57,6 +58,12 @@ func TestWhatEachStepDoes(t *testing.T) {
 		stalled + "expectPod: {ordinal: 2, state: unready, revision: v2}": {"expect pod 2 unready on v2",
 			[]string{`record {"Expect":"pod","Pod":{"Ordinal":2,"Revision":"v2+bad-image","State":"unready"}}`}, []string{"await pod_is 2 unready TOKEN"}},
 		threeUp + "wait: deadline": {"wait deadline", []string{`record {"Expect":"elapsed","Wait":30000000000}`}, []string{"sleep 30"}},
+		threeUp + "crashAfter: {verb: delete, resource: pods, number: 2}": {"crash after delete pods number 2",
+			[]string{"record {}", "disturb {By: Verb:delete Resource:pods Number:2 Refuse:0 Hold:false Restart:true}"}, []string{needsTap}},
+		threeUp + "failWrite: {by: controller, verb: create, resource: pods, with: conflict}": {"fail create pods number 1 by controller with conflict",
+			[]string{"record {}", "disturb {By:controller Verb:create Resource:pods Number:1 Refuse:409 Hold:false Restart:false}"}, []string{needsTap}},
+		threeUp + "holdWatch: {resource: pods, restart: true}": {"restart with an older view of pods",
+			[]string{"record {}", "disturb {By: Verb: Resource:pods Number:0 Refuse:0 Hold:true Restart:true}"}, []string{needsTap}},
 		threeUp + "deletePod: 1": {"delete pod 1",
 			[]string{`record {"Expect":"gone","Removes":["pod1"]}`, deletion, "await web-1 to end"}, []string{"pod=web-1", `k delete pod "$pod"`}},
 		threeUp + "evictPod: 1": {"evict pod 1",
@@ -182,6 +189,9 @@ func (c *fakeCluster) ApplyWorkload(context.Context) error  { return c.note("app
 func (c *fakeCluster) DeleteWorkload(context.Context) error { return c.note("delete the workload") }
 func (c *fakeCluster) RestartController(context.Context) error {
 	return c.note("restart the controller")
+}
+func (c *fakeCluster) Disturb(_ context.Context, d stage.Disturbance) error {
+	return c.note("disturb %+v", d)
 }
 func (c *fakeCluster) SetQuota(_ context.Context, n int) error {
 	return c.note("set the quota to %d", n)

@@ -19,6 +19,7 @@ type Entry struct {
 	Claim    *Claim    `json:"claim,omitempty"`
 	Queue    *Queue    `json:"queue,omitempty"`
 	Event    *Event    `json:"event,omitempty"`
+	Write    *Write    `json:"write,omitempty"`
 
 	Stall   *Stall   `json:"stall,omitempty"`
 	Canary  *Canary  `json:"canary,omitempty"`

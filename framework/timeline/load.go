@@ -99,6 +99,9 @@ func (e Entry) check(previous Time) error {
 func checkNumbers(key string, value reflect.Value) error {
 	var least, most int64 = 0, math.MaxInt32
 	switch {
+	case key == "grace":
+		// It is whatever the controller asked for.
+		return nil
 	case key == "workload":
 		// A status says whatever its controller wrote, and the judge only compares it.
 		return nil

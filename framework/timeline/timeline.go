@@ -118,6 +118,8 @@ type Rules struct {
 	Manual bool `json:"manual,omitempty"`
 	// ReportsGeneration says that the status tells which spec the controller has seen.
 	ReportsGeneration bool `json:"reportsGeneration,omitempty"`
+	// Tapped says that the timeline has the writes of every controller that makes or deletes the workload's pods.
+	Tapped bool `json:"tapped,omitempty"`
 	// Evicts says whether evictions are the controller's. It is nil if the target does not say.
 	Evicts *bool `json:"evicts,omitempty"`
 }

@@ -35,10 +35,13 @@ type Run struct {
 	// clusters bounds the labs that are open, feeding those that have cases yet to begin, and parallel the cases under way.
 	clusters, feeding, parallel *semaphore.Weighted
 	groups                      sync.WaitGroup
+	waves                       sync.Mutex
 
 	mu       sync.Mutex
 	outcomes map[plan.Case]*outcome
-	done     int
+	// derived holds the cases that the run has added to those it was given.
+	derived []plan.Case
+	done    int
 
 	finish func() (*report.Report, error)
 }
@@ -117,6 +120,14 @@ func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
 	}
 }
 
+func (r *Run) adopt(cases []plan.Case) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range cases {
+		r.derived, r.outcomes[c] = append(r.derived, c), &outcome{whole: make(chan struct{})}
+	}
+}
+
 func (r *Run) record(c plan.Case, result report.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -131,7 +142,9 @@ func (r *Run) record(c plan.Case, result report.Result) {
 
 // Result waits for a case to finish.
 func (r *Run) Result(ctx context.Context, c plan.Case) (report.Result, error) {
+	r.mu.Lock()
 	o := r.outcomes[c]
+	r.mu.Unlock()
 	if o == nil {
 		return report.Result{}, fmt.Errorf("%s was not started", c)
 	}
@@ -174,7 +187,7 @@ func (r *Run) conclude() (*report.Report, error) {
 	r.groups.Wait()
 	whole := report.New()
 	whole.Interrupted = r.interrupted == nil
-	started := slices.DeleteFunc(slices.Clone(r.cases), func(c plan.Case) bool { return r.outcomes[c] == nil })
+	started := slices.DeleteFunc(slices.Concat(r.cases, r.derived), func(c plan.Case) bool { return r.outcomes[c] == nil })
 	for _, c := range started {
 		rounds := r.outcomes[c].rounds
 		if whole.Interrupted = whole.Interrupted || len(rounds) < r.venue.options.Repeat; len(rounds) > 0 {

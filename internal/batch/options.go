@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/disturb"
+	"github.com/rollcall/rollcall/internal/lab"
 	"github.com/rollcall/rollcall/internal/lab/install"
 	"github.com/rollcall/rollcall/internal/outdir"
 	"github.com/rollcall/rollcall/internal/suggest"
@@ -54,6 +57,11 @@ type Options struct {
 	// A Deadline overrides the targets' own.
 	Deadline, Patience time.Duration
 	Parallel, Repeat   int
+
+	// Disturb has each case run again for every point at which these can disturb its controller.
+	Disturb []disturb.Kind
+	// NoTap has the controllers talk to the API server directly. RBAC gives one on the host only the rights that its manifests grant.
+	NoTap, RBAC bool
 
 	Strict, Offline, Keep bool
 	// Out is the folder for the report and the artifacts.
@@ -95,6 +103,9 @@ func (o *Options) complete(targets []*target.Target) error {
 	if err := cmp.Or(o.checkValues(), o.checkProvider(), checkFolder(o.Out)); err != nil {
 		return err
 	}
+	if err := o.checkTap(targets); err != nil {
+		return err
+	}
 	traits := cmp.Or(o.Source, &clusters.Source{Traits: clusters.TraitsOf(o.Cluster)}).Traits
 	for _, t := range targets {
 		if err := install.Check(t.Controller, traits); err != nil {
@@ -133,6 +144,40 @@ func (o *Options) checkValues() error {
 	}
 	if o.KubernetesBinDir != "" {
 		return local.CheckBinDir(o.KubernetesBinDir)
+	}
+	return nil
+}
+
+// checkTap refuses what needs a tap where there would be none. If the provider is still open, it picks the one that has.
+func (o *Options) checkTap(targets []*target.Target) error {
+	for _, kind := range o.Disturb {
+		if err := suggest.Check("disturbance", kind, disturb.Kinds()); err != nil {
+			return err
+		}
+	}
+	o.Disturb = slices.Compact(slices.Sorted(slices.Values(o.Disturb)))
+	flag := "--disturb"
+	switch {
+	case len(o.Disturb) == 0 && !o.RBAC:
+		return nil
+	case len(o.Disturb) == 0:
+		flag = "--rbac"
+	case o.Repeat > 1:
+		return errors.New("--disturb derives its cases from one round, so it cannot go with --repeat. Repeat the scenario files that it saves")
+	}
+	provider := o.Cluster
+	switch {
+	case o.NoTap:
+		return fmt.Errorf("%s needs the tap, so it cannot go with --no-tap", flag)
+	case o.namesCluster():
+		provider = clusters.Existing
+	case provider == clusters.Auto && o.NodeImage == "" && o.Source == nil:
+		provider, o.Cluster = clusters.Local, clusters.Local
+	}
+	for _, t := range targets {
+		if err := lab.CheckTap(t, cmp.Or(o.Source, &clusters.Source{Traits: clusters.TraitsOf(provider)}).Traits); err != nil {
+			return fmt.Errorf("%s needs the tap, and %w", flag, err)
+		}
 	}
 	return nil
 }

@@ -38,9 +38,9 @@ func (o *Options) rerun(c plan.Case, provider string) string {
 	if o.Patience != 0 {
 		add("--patience", o.Patience.String())
 	}
-	for i, set := range []bool{o.Access.InCluster, o.Install, o.Offline} {
+	for i, set := range []bool{o.Access.InCluster, o.Install, o.Offline, o.NoTap, o.RBAC} {
 		if set {
-			words = append(words, []string{"--in-cluster", "--install", "--offline"}[i])
+			words = append(words, []string{"--in-cluster", "--install", "--offline", "--no-tap", "--rbac"}[i])
 		}
 	}
 	// In the same folder it would replace the report that it came from.

@@ -7,6 +7,7 @@ import (
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/internal/grade"
 	"github.com/rollcall/rollcall/internal/lab"
 )
@@ -16,13 +17,37 @@ func (v *venue) result(c plan.Case, record lab.Record) report.Result {
 	v.mu.Lock()
 	kubernetes := cmp.Or(record.Kubernetes, v.versions[c.Target.Name])
 	v.mu.Unlock()
-	s, result := c.Scenario, grade.For(c, kubernetes).Result(record.Outcome)
+	s, result := c.Scenario, grade.For(v.graded(c), kubernetes).Result(record.Outcome)
 	result.Target, result.Scenario, result.Mode, result.Cluster = c.Target.Name, s.Name, c.Mode, v.site.source.Name
 	result.Suite, result.Rule, result.Basis, result.References = s.Suite, s.Rule, s.Basis, s.References
 	if result.Seconds = tenths(record.Took); result.Verdict != judge.Unsupported {
 		result.Rerun = v.options.rerun(c, v.site.source.Name)
 	}
+	result.Writes = lastWrites(record)
 	return result
+}
+
+// lastWrites counts the controllers' writes since the last apply.
+func lastWrites(record lab.Record) (writes int) {
+	for _, entry := range cmp.Or(record.Evidence.Timeline, &timeline.Timeline{}).Entries {
+		if entry.Step != nil && entry.Step.Spec != nil {
+			writes = 0
+		} else if entry.Write != nil {
+			writes++
+		}
+	}
+	return writes
+}
+
+// restsOnTheTap reports whether a failure would be excused by the allowances that apply without the tap.
+// What the tap has sent can lie unread for longer in a controller that many cases keep busy.
+func restsOnTheTap(record lab.Record) bool {
+	if record.Outcome.Verdict != judge.Unsafe || !record.Evidence.Timeline.Rules.Tapped {
+		return false
+	}
+	untapped := *record.Evidence.Timeline
+	untapped.Rules.Tapped = false
+	return judge.Timeline(&untapped).Signature != record.Outcome.Signature
 }
 
 func attempt(result report.Result) *report.Attempt {
@@ -36,7 +61,7 @@ func (v *venue) alarming(result report.Result) bool {
 
 func (v *venue) mayBeSpoilt(record lab.Record, result report.Result, beside company) bool {
 	foreseen := result.Known() || v.options.Foreseen != nil && v.options.Foreseen(result)
-	return beside.mayHaveSpoilt(record.Outcome, result.Expected, foreseen)
+	return beside.mayHaveSpoilt(record.Outcome, result.Expected, foreseen) || beside == aCrowd && !foreseen && restsOnTheTap(record)
 }
 
 // few is how many cases at once cannot keep a controller busy.

@@ -10,6 +10,7 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/internal/lab"
+	"github.com/rollcall/rollcall/internal/plural"
 )
 
 // brief is the most cases that a throwaway cluster carries well with none cleared away.
@@ -22,6 +23,8 @@ type round struct {
 	number int
 
 	lab *lab.Lab
+	// wave is set while the cases under way share one.
+	wave *lab.Wave
 	// fed lets the next lab start.
 	fed func()
 	// failed says that the cluster's logs are worth keeping.
@@ -30,6 +33,8 @@ type round struct {
 	mu sync.Mutex
 	// setAside holds the first attempt of each case that has to run again.
 	setAside map[plan.Case]*report.Attempt
+	// derived holds the cases that disturb those which have run.
+	derived []plan.Case
 }
 
 // play gives every case a result, unless ctx ends.
@@ -38,7 +43,7 @@ func (r *round) play(ctx context.Context) {
 	// A group that fails before it needs a cluster may be the only one.
 	defer v.site.scout.discard()
 	var err error
-	if r.lab, err = v.prepare(ctx, r.group.target(), len(r.group) <= brief); err == nil {
+	if r.lab, err = v.prepare(ctx, r.group.target(), len(r.group) <= brief && len(v.options.Disturb) == 0); err == nil {
 		var free func()
 		free, err = take(ctx, r.run.clusters)
 		defer free()
@@ -56,6 +61,11 @@ func (r *round) play(ctx context.Context) {
 	}
 	if cases := r.admit(ctx, err); len(cases) > 0 {
 		r.schedule(ctx, cases)
+	}
+	if len(r.derived) > 0 && ctx.Err() == nil {
+		v.say("Disturbing %s in %s.", title(targets), plural.Of(len(r.derived), "case"))
+		r.run.adopt(r.derived)
+		r.schedule(ctx, r.derived)
 	}
 }
 
@@ -80,7 +90,7 @@ func (r *round) admit(ctx context.Context, fault error) (cases []plan.Case) {
 // runCase runs a case and saves what it leaves. It returns false if the result does not count,
 // because the case was interrupted, or has to run again in better company.
 func (r *round) runCase(ctx context.Context, c plan.Case, begun func(), beside company) bool {
-	v, record := r.run.venue, r.lab.Run(ctx, c, lab.Terms{Begun: begun})
+	v, record := r.run.venue, r.lab.Run(ctx, c, lab.Terms{Begun: begun, Wave: r.wave})
 	if ctx.Err() != nil && record.Outcome.Verdict == judge.Error {
 		return false
 	}
@@ -90,6 +100,8 @@ func (r *round) runCase(ctx context.Context, c plan.Case, begun func(), beside c
 	r.mu.Unlock()
 	if !v.mayBeSpoilt(record, result, beside) {
 		result.SetAside = earlier
+		r.derive(c, record)
+		v.handOver(c, &result)
 		v.save(ctx, folder, record, &result)
 		r.record(c, result)
 		return true

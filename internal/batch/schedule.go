@@ -15,10 +15,12 @@ import (
 // schedule runs a cluster's cases. Known gaps bear on when a case runs, and how often: the driver and the judge never see them.
 func (r *round) schedule(ctx context.Context, cases []plan.Case) {
 	v := r.run.venue
-	var waiting, others, racy, restarting []plan.Case
+	var waiting, others, racy, restarting, felt []plan.Case
 	slices.SortStableFunc(cases, func(a, b plan.Case) int { return len(b.Scenario.Steps) - len(a.Scenario.Steps) })
 	for _, c := range cases {
-		switch gap := c.Target.Gap(c.Scenario.Name, c.Mode, r.lab.Version()); {
+		switch gap := v.graded(c).Target.Gap(c.Scenario.Name, c.Mode, r.lab.Version()); {
+		case c.Scenario.Upsets() && c.Scenario.Disturbance() != nil:
+			felt = append(felt, c)
 		case c.Scenario.Restarts():
 			restarting = append(restarting, c)
 		case isRacy(c, r.lab.Version()):
@@ -43,6 +45,9 @@ func (r *round) schedule(ctx context.Context, cases []plan.Case) {
 		v.say("Running %s of %s again, one at a time, after a crash or an eviction.", plural.Of(len(again), "case"), title(targetsOf(again)))
 	}
 	r.runAll(ctx, again, 1, true)
+	for _, size := range []int{waveSize, few, 1} {
+		felt = r.runWaves(ctx, felt, size)
+	}
 }
 
 // isRacy reports whether how busy the controller is could decide a case.

@@ -33,9 +33,14 @@ type venue struct {
 	started time.Time
 	pacer   *pacer
 
+	// origins holds, for the scenario of each disturbed case that a run has derived, the name of the one that it comes from.
+	origins sync.Map
+
 	mu sync.Mutex
 	// versions holds the Kubernetes that each target has run on, by the target's name.
 	versions map[string]string
+	// tapped holds the names of the targets whose controllers all talked through the tap.
+	tapped map[string]bool
 	// kept ends the clusters that have been left up.
 	kept []func()
 }
@@ -44,7 +49,7 @@ func newVenue(targets []*target.Target, options Options) (*venue, error) {
 	if err := options.complete(targets); err != nil {
 		return nil, err
 	}
-	return &venue{options: options, cache: programs.Cache{Offline: options.Offline, Progress: options.Progress.Say}, versions: map[string]string{}}, nil
+	return &venue{options: options, cache: programs.Cache{Offline: options.Offline, Progress: options.Progress.Say}, versions: map[string]string{}, tapped: map[string]bool{}}, nil
 }
 
 func (v *venue) say(format string, args ...any) { v.options.Progress.Say(fmt.Sprintf(format, args...)) }
@@ -81,7 +86,7 @@ func (v *venue) prepare(ctx context.Context, t *target.Target, brief bool) (*lab
 	}
 	o := v.options
 	return lab.Prepare(ctx, lab.Config{
-		Source: v.site.source, Target: t, Gates: o.FeatureGates, Install: o.Install, Folder: v.folder, Cache: v.cache, Say: o.Progress.Say,
+		Source: v.site.source, Target: t, Gates: o.FeatureGates, Install: o.Install, NoTap: o.NoTap, RBAC: o.RBAC, Folder: v.folder, Cache: v.cache, Say: o.Progress.Say,
 		Deadline: o.Deadline, Patience: cmp.Or(o.Patience, v.site.patience),
 		Workload: workload.Options{Images: o.WorkloadImages, StorageClass: o.StorageClass}, KeepFailed: o.Keep, Brief: brief,
 	})
@@ -99,7 +104,7 @@ func (v *venue) start(ctx context.Context, l *lab.Lab, targets []*target.Target)
 	err := l.Start(ctx)
 	v.mu.Lock()
 	for _, t := range targets {
-		v.versions[t.Name] = cmp.Or(l.Version(), v.versions[t.Name])
+		v.versions[t.Name], v.tapped[t.Name] = cmp.Or(l.Version(), v.versions[t.Name]), l.Tapped()
 	}
 	v.mu.Unlock()
 	if err == nil {

@@ -38,7 +38,7 @@ type Visit struct {
 // Begin starts a case, once there is room for it. If its scenario has no steps, the caller gives them as it goes.
 // With alone, the case has its lab to itself. The caller must End or Abandon the visit.
 func (d *Desk) Begin(ctx context.Context, c plan.Case, alone bool) *Visit {
-	v := &Visit{desk: d, ctx: ctx, c: c, improvised: len(c.Scenario.Steps) == 0, alone: alone || c.Scenario.Restarts()}
+	v := &Visit{desk: d, ctx: ctx, c: c, improvised: len(c.Scenario.Steps) == 0, alone: alone || c.Scenario.Upsets()}
 	if v.improvised && c.Target.Queue != nil {
 		// A queued workload that shrinks needs pods that are slow to stop, and by then the template must not change.
 		c.Scenario.Workload.StopSeconds = cmp.Or(c.Scenario.Workload.StopSeconds, new(2))

@@ -46,6 +46,7 @@ func exploreCommand() *cobra.Command {
 	}
 	set := cmd.Flags()
 	flags.BindExploration(set)
+	flags.BindDisturb(set)
 	set.Uint64Var(&options.Seed, "seed", 0, "the `number` that the scenarios are drawn from (default: a new one each time)")
 	set.DurationVar(&options.For, "for", 10*time.Minute, "how long to search; shrinking and confirming the last failures takes a little longer")
 	set.IntVar(&options.Cases, "cases", 0, "search `N` cases, however long they take")

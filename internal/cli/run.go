@@ -53,6 +53,7 @@ func runCommand() *cobra.Command {
 		},
 	}
 	flags.Bind(cmd.Flags())
+	flags.BindDisturb(cmd.Flags())
 	cmd.Flags().StringVar(&gapsFile, gapsFlag, "", "record this run's failures as known gaps in a target `file`, the one under test or a new one")
 	completeNames(cmd)
 	return cmd
@@ -103,6 +104,7 @@ func prepareCommand() *cobra.Command {
 		},
 	}
 	flags.Bind(cmd.Flags())
+	flags.BindDisturb(cmd.Flags())
 	cmd.Flags().String(gapsFlag, "", "ignored, so that a run's flags can be repeated as they are")
 	completeNames(cmd)
 	return cmd

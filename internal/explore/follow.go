@@ -57,7 +57,7 @@ func (e *exploration) confirm(ctx context.Context, l lead) ending {
 	doublings := e.labs.doublings.Load()
 	l.Case = e.findings.name(l)
 	crash := l.rule() == judge.Crashed
-	trials, err := e.labs.quietly(ctx, slices.Repeat([]plan.Case{l.Case}, confirmations), manner{alone: crash || l.Scenario.Restarts(), inTurn: crash})
+	trials, err := e.labs.quietly(ctx, slices.Repeat([]plan.Case{l.Case}, confirmations), manner{alone: crash || l.Scenario.Upsets(), inTurn: crash || l.Scenario.Upsets() && l.Scenario.Disturbance() != nil})
 	failed := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !t.shows(l.signature) })
 	switch {
 	case ctx.Err() != nil:
@@ -145,13 +145,24 @@ func (e *exploration) retry(ctx context.Context, k kind, cases []plan.Case) []tr
 		return make([]trial, len(cases))
 	}
 	e.retries.Add(int64(len(cases)))
-	if crash := k.rule() == judge.Crashed; crash || slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Scenario.Restarts() }) {
+	if crash := k.rule() == judge.Crashed; crash || slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Scenario.Upsets() }) {
 		return e.retryApart(ctx, cases, crash)
 	}
 	trials := e.labs.hastily(ctx, cases)
 	if slices.ContainsFunc(trials, trial.crashed) {
 		// Some case of the search has taken the controller down with it.
 		return e.retryApart(ctx, cases, false)
+	}
+	// A try with no verdict shows nothing, and its edit would not get another.
+	var indexes []int
+	var again []plan.Case
+	for i, t := range trials {
+		if t.Outcome.Verdict == judge.Error {
+			indexes, again = append(indexes, i), append(again, t.Case)
+		}
+	}
+	for i, t := range e.labs.hastily(ctx, again) {
+		trials[indexes[i]] = t
 	}
 	return trials
 }
@@ -163,7 +174,7 @@ func (e *exploration) retryApart(ctx context.Context, cases []plan.Case, crash b
 		var indexes []int
 		var some []plan.Case
 		for i, c := range cases {
-			if c.Scenario.Restarts() == restarts {
+			if c.Scenario.Upsets() == restarts {
 				indexes, some = append(indexes, i), append(some, c)
 			}
 		}

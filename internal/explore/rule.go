@@ -28,6 +28,7 @@ var promises = map[string]string{
 	string(scenario.Surge):         "there are no more pods than the replicas and the surge allow",
 	string(scenario.StrictSurge):   "pods that are stopping count against the surge",
 	string(scenario.FreshTemplate): "each new pod has the latest template",
+	string(scenario.NoHotLoop):     "the controller does not keep writing while nothing changes",
 	string(scenario.Converged):     "the rollout finishes without a human",
 	string(scenario.FaultVisible):  "the new revision reaches a pod",
 	string(scenario.Settled):       "the controller comes to rest",
@@ -80,6 +81,9 @@ func describeApply(words []string) string {
 // describeAct turns a step's own words into a noun, as in "deleting pod 2".
 func describeAct(step scenario.Step) string {
 	verb, rest, _ := strings.Cut(step.String(), " ")
+	if step.CrashAfter != nil || step.FailWrite != nil {
+		return "setting up a " + strings.Replace(step.String(), "fail ", "failure of ", 1)
+	}
 	if verb == "set" {
 		verb = "sett"
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/disturb"
+	"github.com/rollcall/rollcall/internal/explore/generate"
 )
 
 const (
@@ -28,7 +31,7 @@ type search struct {
 	*exploration
 	steering *steering
 	running  sync.WaitGroup
-	// resumed holds cases that go on from a stuck rollout, with the operator's remedy. They run before any new one.
+	// resumed holds cases that are made from one that has run, with the operator's remedy or a disturbance. They run before any new one.
 	resumed   chan plan.Case
 	restarted time.Time
 
@@ -132,10 +135,23 @@ func (s *search) digest(t trial, random *rand.Rand) {
 		s.steering.avoid(t.Case, index)
 	}
 	if c, helps := t.remedied(); helps && len(stale) > 0 && !c.Scenario.Restarts() {
-		select {
-		case s.resumed <- c:
-		default:
+		s.resume(c)
+	}
+	if kinds := s.options.Batch.Disturb; len(kinds) > 0 && t.Outcome.Verdict == judge.Pass {
+		// Where there is something to disturb, it gets more of the time than the drawing of new cases does.
+		const each = 3
+		source := disturb.Source{Case: t.Case, Timeline: t.Evidence.Timeline, AcceptsOlder: s.labs.busy.AcceptsOlder}
+		cases := slices.DeleteFunc(source.Cases(kinds[random.IntN(len(kinds))]), func(c plan.Case) bool { return len(c.Scenario.Steps) > generate.MaxSteps })
+		for _, i := range random.Perm(len(cases))[:min(len(cases), each)] {
+			s.resume(cases[i])
 		}
+	}
+}
+
+func (s *search) resume(c plan.Case) {
+	select {
+	case s.resumed <- c:
+	default:
 	}
 }
 

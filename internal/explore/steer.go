@@ -183,7 +183,7 @@ func (s *steering) learn(t trial, until int, random *rand.Rand) {
 	words, newest := generate.Words(t.Scenario), -1
 	for i, at := range atSteps[:min(until, len(atSteps))] {
 		if step := (transition{at, fmt.Sprint(words[i])}); !s.transitions[step] {
-			if s.transitions[step] = true; i < generate.MaxSteps-room && slices.ContainsFunc(t.Scenario.Steps[:i], func(step scenario.Step) bool { return step.Apply != nil }) {
+			if s.transitions[step] = true; i < generate.MaxSteps-room && t.Scenario.Disturbance() == nil && slices.ContainsFunc(t.Scenario.Steps[:i], func(step scenario.Step) bool { return step.Apply != nil }) {
 				newest = i
 			}
 		}

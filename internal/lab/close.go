@@ -59,6 +59,9 @@ func (l *Lab) vacate(ctx context.Context) (err error) {
 }
 
 func (l *Lab) stopController(ctx context.Context) error {
+	if l.tap != nil {
+		defer l.tap.Close()
+	}
 	if l.installation == nil {
 		return nil
 	}

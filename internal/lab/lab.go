@@ -19,6 +19,7 @@ import (
 	"github.com/rollcall/rollcall/framework/workload"
 	"github.com/rollcall/rollcall/internal/lab/drive"
 	"github.com/rollcall/rollcall/internal/lab/install"
+	"github.com/rollcall/rollcall/internal/lab/tap"
 	"github.com/rollcall/rollcall/internal/process"
 	"github.com/rollcall/rollcall/internal/scratch"
 )
@@ -32,6 +33,8 @@ type Config struct {
 	Gates map[string]bool
 	// Install lets the target's manifests be applied to a borrowed cluster.
 	Install bool
+	// NoTap has the controllers talk to the API server directly. RBAC gives one on the host only the rights that its manifests grant.
+	NoTap, RBAC bool
 	// Folder names the lab's namespaces, and holds the controller's files.
 	Folder *scratch.Folder
 	Cache  programs.Cache
@@ -67,8 +70,10 @@ type Lab struct {
 	// adopted says that the cluster was running before the lab started.
 	adopted      bool
 	installation *install.Installation
-	driver       *drive.Driver
-	version      string
+	// tap is nil if no controller talks through one.
+	tap     *tap.Tap
+	driver  *drive.Driver
+	version string
 	// preflight is nil on a cluster of our own.
 	preflight *preflight
 
@@ -128,6 +133,9 @@ func (l *Lab) Start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := l.startTap(ctx); err != nil {
+		return err
+	}
 	if l.installation != nil {
 		dir, err := os.MkdirTemp(l.config.Folder.Path, "controller")
 		if err != nil {
@@ -135,7 +143,7 @@ func (l *Lab) Start(ctx context.Context) (err error) {
 		}
 		l.installation.RunID = l.config.Folder.ID
 		if err := l.installation.Start(ctx, l.cluster, dir); err != nil {
-			return err
+			return l.explain(err)
 		}
 	}
 	l.driver, err = drive.Start(ctx, l.driverConfig())
@@ -151,6 +159,7 @@ func (l *Lab) create(ctx context.Context) error {
 	if l.adopted {
 		return nil
 	}
+	l.splitManager()
 	_, err := l.cluster.Create(ctx)
 	if err != nil && RefusedGate(err) {
 		match := unknownGate.FindStringSubmatch(err.Error())
@@ -166,6 +175,7 @@ func (l *Lab) driverConfig() drive.Config {
 	config := drive.Config{
 		REST: l.cluster.KubernetesRestConfig(), RunID: c.Folder.ID, Deadline: c.Deadline, Patience: c.Patience, Workload: c.Workload,
 		Health: l.health, OwnsNodes: !c.Source.Traits.Borrowed, Cleanup: c.cleanup(), KeepFailed: c.KeepFailed, Say: c.Say,
+		Tap: l.tap, Programs: l.tappedPrograms(), Tapped: l.Tapped(), Remark: l.lackedRights,
 	}
 	if l.installation != nil && l.installation.Program != nil {
 		config.Follow = l.installation.Program.Follow
@@ -218,7 +228,7 @@ func (l *Lab) health(ctx context.Context) error {
 	// The stock controllers are part of the cluster, so their death shows in both.
 	err := program.Health(ctx)
 	if _, died := errors.AsType[process.Died](err); died && (clusterErr == nil || clusterErr.Error() == err.Error()) {
-		return drive.Crashed(err)
+		return drive.Crashed(l.explain(err))
 	}
 	return cmp.Or(clusterErr, err)
 }

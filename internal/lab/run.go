@@ -16,6 +16,12 @@ import (
 // Terms are what may differ from one case to the next. The zero value changes nothing.
 type Terms = drive.Terms
 
+// Wave is some cases that share one restart of the controller, or one hold of a watch.
+type Wave = drive.Wave
+
+// NewWave returns a wave of so many cases. They must all be run, and all at once.
+func NewWave(cases int) *Wave { return drive.NewWave(cases) }
+
 // Restarting is the cause of the stall that every case under way has in its timeline when one of them restarts the controller.
 const Restarting = drive.Restarting
 
@@ -76,6 +82,9 @@ type Trial struct {
 // Begin starts a case and takes none of its steps. The caller must End the trial.
 func (l *Lab) Begin(ctx context.Context, c plan.Case, terms Terms) (*Trial, error) {
 	if err := l.Admit(ctx, c); err != nil {
+		if terms.Wave != nil {
+			terms.Wave.Skip()
+		}
 		return nil, err
 	}
 	t := &Trial{lab: l, began: time.Now()}
@@ -158,7 +167,7 @@ func (l *Lab) probe(ctx context.Context, t *target.Target) error {
 		}
 	}
 	if l.preflight != nil || t.Controller != nil {
-		return l.driver.Probe(ctx, t)
+		return l.explain(l.driver.Probe(ctx, t))
 	}
 	return nil
 }

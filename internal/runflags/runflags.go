@@ -14,6 +14,7 @@ import (
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/internal/batch"
+	"github.com/rollcall/rollcall/internal/disturb"
 )
 
 // Flags holds the values of the flags.
@@ -43,6 +44,16 @@ func (f *Flags) BindExploration(set *pflag.FlagSet) {
 	f.BindCluster(set)
 }
 
+// BindDisturb defines the flag that adds cases to those selected. A Ginkgo suite has no spec for those.
+func (f *Flags) BindDisturb(set *pflag.FlagSet) {
+	set.Func("disturb", "also disturb the controller in this `way`: crash, stale or conflict; repeat it for more", func(text string) error {
+		for kind := range strings.SplitSeq(text, ",") {
+			f.Options.Disturb = append(f.Options.Disturb, disturb.Kind(strings.TrimSpace(kind)))
+		}
+		return nil
+	})
+}
+
 // BindCluster defines the flags that say where and how cases run, and none that picks them.
 func (f *Flags) BindCluster(set *pflag.FlagSet) {
 	o := &f.Options
@@ -61,6 +72,8 @@ func (f *Flags) BindCluster(set *pflag.FlagSet) {
 	set.IntVar(&o.Parallel, "parallel", 0, "run at most `N` cases at once (default: what the machine can carry)")
 	set.BoolVar(&o.Strict, "strict", false, "fail on known gaps, and on what is provisional, too")
 	set.BoolVar(&o.Keep, "keep", false, "leave the clusters up, and say how to get in")
+	set.BoolVar(&o.NoTap, "no-tap", false, "let the controllers talk to the API server directly, so that their writes are not recorded")
+	set.BoolVar(&o.RBAC, "rbac", false, "give the controller only the rights that its manifests grant, and not an administrator's")
 	f.BindLocal(set)
 }
 

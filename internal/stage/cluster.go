@@ -34,6 +34,19 @@ type Cluster interface {
 	Delete(context.Context, Name) error
 	SetQuota(ctx context.Context, replicas int) error
 	RestartController(context.Context) error
+	// Disturb sets a disturbance up. It does not wait for it to happen.
+	Disturb(context.Context, Disturbance) error
+}
+
+// Disturbance is something that the tap does to a controller.
+type Disturbance struct {
+	// By is the program, and may be empty. Without Hold, its write that is Number of those with Verb and Resource is disturbed.
+	By, Verb, Resource string
+	Number             int
+	// Refuse is the HTTP status that the write gets. With none, it is applied and the reply is lost.
+	Refuse int
+	// Hold keeps the events of Resource back. Restart kills the program too, and starts it again.
+	Hold, Restart bool
 }
 
 // Objects are the workload's pods, by name, and the last claim to have had each name.

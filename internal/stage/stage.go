@@ -29,6 +29,8 @@ type Needs struct {
 	Rights []Right
 	// Creates is a plain object that the step makes. Only the cluster knows which right that takes.
 	Creates map[string]any
+	// Disturbance is what it has the tap do.
+	Disturbance *Disturbance
 	// Applies says that the step writes the workload.
 	Applies bool
 	// The step needs pods with ordinals, a target with a queue, or a controller that Rollcall can restart.

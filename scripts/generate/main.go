@@ -103,6 +103,7 @@ func special(t reflect.Type) *jsonschema.Schema {
 		reflect.TypeFor[scenario.Feature]():     enum(scenario.Features()),
 		reflect.TypeFor[scenario.PodState]():    enum(scenario.PodStates()),
 		reflect.TypeFor[scenario.Retention]():   enum(scenario.Retentions()),
+		reflect.TypeFor[scenario.Mishap]():      enum(scenario.Mishaps()),
 		reflect.TypeFor[target.Canary]():        enum(target.Canaries()),
 		reflect.TypeFor[target.Certificates]():  enum(target.CertificateSources()),
 		reflect.TypeFor[judge.Verdict]():        enum([]judge.Verdict{judge.Stuck, judge.Unsafe}),

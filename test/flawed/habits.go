@@ -8,7 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/internal/app"
@@ -33,8 +33,8 @@ func (p *pass) followHabits(ctx context.Context) (err error) {
 			}
 		}
 	case p.has("meets-a-drain") && p.changed() && p.at(0) != nil && p.once("drain"):
-		// This plays someone else, who heeds no budget of the workload's.
-		err = p.SubResource("eviction").Create(ctx, p.at(0), &policyv1.Eviction{})
+		// The garbage collector then plays someone else, who heeds no budget of the workload's.
+		err = p.Patch(ctx, p.at(0), client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/metadata/ownerReferences/0/uid","value":"nobody"}]`)))
 	}
 	return err
 }

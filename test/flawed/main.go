@@ -96,7 +96,11 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.object.Object, &p.workload); err != nil {
 		return ctrl.Result{}, err
 	}
+	p.noteGeneration()
 	err := p.run(ctx)
+	if err != nil && p.has("retries-without-pause") {
+		return ctrl.Result{RequeueAfter: 10 * time.Millisecond}, nil
+	}
 	return ctrl.Result{RequeueAfter: p.again}, err
 }
 

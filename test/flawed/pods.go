@@ -18,7 +18,7 @@ func (p *pass) createMissing(ctx context.Context, places []*corev1.Pod) error {
 		if err := p.createClaims(ctx, index, pod); err != nil {
 			return err
 		}
-		if pod == nil {
+		if pod == nil && p.owesPod(p.name(index)) {
 			if err := p.Create(ctx, p.newPod(index)); err != nil {
 				return err
 			}

@@ -116,7 +116,11 @@ func (p *pass) remove(ctx context.Context, pod *corev1.Pod) error {
 	case pod.DeletionTimestamp != nil:
 		return nil
 	}
-	faults := []error{client.IgnoreNotFound(p.Delete(ctx, pod, options...))}
+	faults := []error{p.locked(ctx, func() error {
+		err := p.Delete(ctx, pod, options...)
+		p.afterDeletion(ctx, pod, err)
+		return client.IgnoreNotFound(err)
+	})}
 	for _, claim := range p.claimsOf(pod.Name) {
 		if p.has("deletes-claims") {
 			faults = append(faults, client.IgnoreNotFound(p.Delete(ctx, claim)))

@@ -65,8 +65,8 @@ func TestTheWholeVocabularyIsDrawn(t *testing.T) {
 	}
 	var wanted []string
 	for _, kind := range scenario.StepKinds() {
-		// The model cannot be sure of anything after a plain object has been deleted.
-		if kind.Key != "delete" {
+		// The model cannot be sure of anything after a plain object has been deleted. The others come from a case's writes.
+		if !slices.Contains([]string{"delete", "crashAfter", "failWrite", "holdWatch"}, kind.Key) {
 			wanted = append(wanted, "- "+kind.Key+":")
 		}
 	}

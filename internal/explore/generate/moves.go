@@ -25,6 +25,13 @@ var acts = []move{
 	{4, loseAnother},
 	{1, release},
 	{3, cure},
+	{100, func(d *draft) []scenario.Step {
+		// Each further change would have the controller refused again, and back off for longer than any deadline allows for.
+		if !d.appliedUnderQuota() {
+			return nil
+		}
+		return liftPodQuota(d)
+	}},
 	{0.8, func(d *draft) []scenario.Step { return podQuota(d.random.IntN(d.state().Replicas + 1)) }},
 	{2, func(d *draft) []scenario.Step { return []scenario.Step{{SetQuota: new(d.random.IntN(5))}} }},
 	{0.3, func(*draft) []scenario.Step { return []scenario.Step{{RestartController: true}} }},
@@ -203,6 +210,12 @@ func podQuota(pods int) []scenario.Step {
 	quota := object(resourceQuota)
 	quota["spec"] = map[string]any{"hard": map[string]any{"pods": strconv.Itoa(pods)}}
 	return []scenario.Step{{Create: quota}}
+}
+
+func (d *draft) appliedUnderQuota() bool {
+	steps := d.Scenario.Steps
+	created := slices.IndexFunc(steps, func(step scenario.Step) bool { return step.Create.Name() == resourceQuota })
+	return created >= 0 && slices.ContainsFunc(steps[created:], func(step scenario.Step) bool { return step.Apply != nil })
 }
 
 func liftPodQuota(d *draft) []scenario.Step {

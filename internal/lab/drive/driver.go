@@ -23,6 +23,7 @@ import (
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/lab/tap"
 )
 
 // Config is a cluster, and the terms on which cases run there.
@@ -42,6 +43,12 @@ type Config struct {
 	Refresh func(context.Context) error
 	// Follow marks the present end of the log of the target's own program. It is nil if there is none.
 	Follow func() clusters.Log
+	// Tap is nil if there is none. Programs holds those that talk through it, and Tapped says that no other makes or deletes the cases' pods.
+	Tap      *tap.Tap
+	Programs map[string]Killable
+	Tapped   bool
+	// Remark, if set, returns what to add to any sign that the controller is not doing its work, such as a right that it lacks.
+	Remark func() string
 	// Say, if set, tells the user what no verdict will.
 	Say func(string)
 	// OwnsNodes says that the cluster's node is ours to change.
@@ -49,6 +56,12 @@ type Config struct {
 	Cleanup   Cleanup
 	// KeepFailed spares what a failed case made.
 	KeepFailed bool
+}
+
+// Killable is a program on this host.
+type Killable interface {
+	Kill()
+	Restart(context.Context) error
 }
 
 // Cleanup is how much of a finished case is removed.
@@ -88,6 +101,10 @@ type Driver struct {
 	// tidy says that finished cases are removed, whatever Cleanup says.
 	tidy atomic.Bool
 
+	// stallers counts, by cause, those who have called stallFor.
+	stalling sync.Mutex
+	stallers map[string]int
+
 	watching sync.Mutex
 	watched  map[schema.GroupVersionResource]bool
 
@@ -106,7 +123,7 @@ type Driver struct {
 func Start(ctx context.Context, config Config) (*Driver, error) {
 	d := &Driver{
 		config: config, watched: map[schema.GroupVersionResource]bool{}, workloads: map[string]*tracked{}, namespaces: map[string]time.Time{},
-		recorders: map[string]*recorder{}, stalls: map[string]bool{}, canaries: map[*target.Target]*batch[timeline.Canary]{},
+		recorders: map[string]*recorder{}, stalls: map[string]bool{}, stallers: map[string]int{}, canaries: map[*target.Target]*batch[timeline.Canary]{},
 	}
 	if err := d.connect(); err != nil {
 		return nil, err
@@ -119,6 +136,9 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 	if err != nil {
 		_ = d.Close(ctx)
 		return nil, err
+	}
+	if config.Tap != nil {
+		config.Tap.Decide(d.decide)
 	}
 	return d, nil
 }
@@ -172,7 +192,7 @@ func (d *Driver) Backlog() (waiting int) {
 	defer d.mu.Unlock()
 	for _, r := range d.recorders {
 		r.locked(func() {
-			if r.unseen() {
+			if r.unseen() && !r.parked {
 				waiting++
 			}
 		})

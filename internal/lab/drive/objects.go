@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -80,7 +81,8 @@ func (r *run) apply(ctx context.Context, state scenario.State, owed bool) error 
 	} else if err != nil {
 		return err
 	}
-	r.applied = object
+	version, _ := strconv.ParseUint(stored.GetResourceVersion(), 10, 64)
+	r.applied, r.beforeApply = object, max(version, 1)-1
 	if dropped := r.workload.Dropped(state, stored); dropped != "" {
 		// Where the API is Kubernetes' own, it is the cluster's feature gates that drop a field, and not the controller.
 		return r.declined(owed && !servedByStockController(r.workload.Target), errors.New(dropped))

@@ -51,6 +51,7 @@ func (r *run) watchObject(ctx context.Context, object *unstructured.Unstructured
 	if err != nil {
 		return err
 	}
+	r.recorder.locked(func() { r.recorder.resources = append(r.recorder.resources, mapping.Resource.Resource) })
 	return r.driver.watchKind(ctx, mapping.Resource)
 }
 

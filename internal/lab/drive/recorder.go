@@ -26,6 +26,8 @@ import (
 // frozen is the gap between ticks which shows that the suite itself was not running.
 const frozen = timeline.Second
 
+const claimsResource = "persistentvolumeclaims"
+
 // tick is the entry that only moves the clock. It is not stored, since the next real entry moves it as far.
 var tick timeline.Entry
 
@@ -54,6 +56,14 @@ type recorder struct {
 	queue  timeline.Queue
 	// objects holds the latest state of all that exists, by kind and name.
 	objects map[string]runtime.Object
+
+	// resources are those whose deliveries are noted with each write.
+	resources []string
+	writers   map[string]writer
+	writes    int
+	trap      *trap
+	// parked says that the case waits for its wave, and closed that it has ended.
+	parked, closed bool
 }
 
 func newRecorder(w *workload.Workload, rules timeline.Rules, skew func() time.Duration, cancel context.CancelCauseFunc) *recorder {
@@ -64,6 +74,7 @@ func newRecorder(w *workload.Workload, rules timeline.Rules, skew func() time.Du
 		workload: w, skew: skew, cancel: cancel, changed: make(chan struct{}, 1), paused: make(chan *unstructured.Unstructured, 1),
 		timeline: timeline.New(start, rules), judge: judge.New(rules),
 		pods: map[string]timeline.Pod{}, claims: map[string]timeline.Claim{}, objects: map[string]runtime.Object{},
+		resources: []string{timeline.Pods}, writers: map[string]writer{},
 	}
 }
 
@@ -157,7 +168,9 @@ func (r *recorder) observe(object runtime.Object, gone bool) {
 		owner := metav1.GetControllerOf(object)
 		_, known := r.claims[claim.Name]
 		if ephemeral := !known && owner != nil && owner.Kind == "Pod"; !ephemeral && r.claims[claim.Name] != claim {
-			r.claims[claim.Name] = claim
+			if r.claims[claim.Name] = claim; !slices.Contains(r.resources, claimsResource) {
+				r.resources = append(r.resources, claimsResource)
+			}
 			r.addLocked(timeline.Entry{Claim: &claim})
 		}
 	case *unstructured.Unstructured:
@@ -222,6 +235,9 @@ func (r *recorder) observeCustom(object *unstructured.Unstructured) {
 func (r *recorder) busy() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.parked {
+		return false
+	}
 	for _, pod := range r.pods {
 		starting := pod.Live() && !pod.Ready && (pod.Fault == "" || !pod.Symptom && pod.SymptomEvent == "") && len(pod.SchedulingGates) == 0
 		if starting || pod.Deleting && !pod.Terminal && !pod.Gone {

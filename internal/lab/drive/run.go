@@ -1,9 +1,12 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -33,6 +36,11 @@ type run struct {
 	// scarceOn is the node that has the case's scarce resource.
 	scarceOn  string
 	canaryAge time.Duration
+	// beforeApply is the cluster's version just before the last apply.
+	beforeApply uint64
+	// joins tells the wave, once, that the case has come to it or will not.
+	wave  *Wave
+	joins sync.Once
 }
 
 // errOver ends a case whose verdict the judge already has.
@@ -45,20 +53,20 @@ func (d *Driver) newRun(ctx context.Context, c plan.Case, terms Terms) (_ contex
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := d.workloadOf(c, d.nextNamespace())
 	rules := w.Rules(d.config.Deadline, d.config.Patience)
-	if terms.Rules != nil {
+	if rules.Tapped = d.config.Tapped; terms.Rules != nil {
 		terms.Rules(&rules)
 	}
 	skew := func() time.Duration { return time.Duration(d.skew.Load()) }
 	r := &run{
 		driver: d, workload: w, recorder: newRecorder(w, rules, skew, cancel),
-		canaryAge: terms.CanaryAge, namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, picked: map[int][]stage.Pod{},
+		canaryAge: terms.CanaryAge, wave: cmp.Or(terms.Wave, NewWave(1)), namespace: w.Namespace, plain: map[scenario.ObjectName]*unstructured.Unstructured{}, picked: map[int][]stage.Pod{},
 	}
 	r.recorder.timeline.Case = timeline.Case{Target: c.Target.Name, Scenario: c.Scenario.Name, Mode: c.Mode, Provisional: c.Provisional()}
 	leave := d.enrol(r.recorder)
 	if promotion := c.Target.Workload.Promote; promotion != nil {
 		go r.promoteAtPauses(ctx, promotion)
 	}
-	return ctx, r, func() { leave(); cancel(nil) }
+	return ctx, r, func() { leave(); r.joins.Do(r.wave.Skip); cancel(nil) }
 }
 
 func (d *Driver) workloadOf(c plan.Case, namespace string) *workload.Workload {
@@ -70,6 +78,8 @@ func (d *Driver) workloadOf(c plan.Case, namespace string) *workload.Workload {
 // lacks says why the steps that are known so far cannot be tried on this cluster.
 func (r *run) lacks() error {
 	switch s := r.workload.Scenario; {
+	case s.Disturbance() != nil && r.driver.actorOf(s.Disturbance()) == nil:
+		return Unsupported("the scenario disturbs a controller that does not talk through the tap here")
 	case s.Restarts() && r.driver.config.Restart == nil:
 		return Unsupported("the scenario restarts the controller, and Rollcall did not start this one")
 	case s.FillsNode() && !r.driver.config.OwnsNodes:
@@ -112,6 +122,7 @@ func (r *run) expect(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		canary.Caveat = strings.TrimSpace(canary.Caveat + " " + r.driver.remark())
 		r.recorder.add(timeline.Entry{Canary: &canary})
 	}
 }
@@ -164,13 +175,19 @@ func (r *run) remove(ctx context.Context) {
 	}
 }
 
+func (d *Driver) remark() string {
+	if d.config.Remark == nil {
+		return ""
+	}
+	return d.config.Remark()
+}
+
 // Restarting is the cause of the stall during a restart of the controller.
 const Restarting = "the controller is being restarted"
 
 func (d *Driver) restartController(ctx context.Context) error {
 	_, err := d.restarts.do(ctx, &d.background, func() (struct{}, error) {
-		d.stall(Restarting, true)
-		defer d.stall(Restarting, false)
+		defer d.stallFor(Restarting)()
 		d.restarting.Lock()
 		defer d.restarting.Unlock()
 		return struct{}{}, d.config.Restart(d.ctx)

@@ -25,6 +25,8 @@ type Terms struct {
 	Begun func()
 	// CanaryAge lets the case use a canary that answered up to so long ago. That is cheap, and proves too little for a verdict that counts.
 	CanaryAge time.Duration
+	// Wave is the cases that this one shares its disturbance with. Without one, that comes as soon as this case is ready for it.
+	Wave *Wave
 }
 
 // Record is what a case leaves behind.
@@ -117,7 +119,7 @@ func (t *Trial) End() Record {
 	}
 	if !errors.Is(t.err, errOver) && t.ctx.Err() == nil {
 		// A step may have failed because the controller has died.
-		t.err = cmp.Or(d.healthy(t.ctx), t.err)
+		t.err = cmp.Or(d.healthy(t.ctx), t.err, r.undisturbed())
 	}
 	record := Record{Workload: r.workload, Objects: r.withOwners(t.outer, r.recorder.snapshot())}
 	crashed, isCrash := errors.AsType[*crash](context.Cause(t.ctx))
@@ -134,7 +136,7 @@ func (t *Trial) End() Record {
 	}
 	t.leave()
 
-	r.recorder.locked(func() { record.Timeline = new(*r.recorder.timeline) })
+	r.recorder.locked(func() { record.Timeline, r.recorder.closed = new(*r.recorder.timeline), true })
 	if d.config.KeepFailed && wentWrong(judge.Timeline(record.Timeline).Verdict) {
 		d.forgetNamespace(r.namespace)
 		d.leave(r.namespace, kept)

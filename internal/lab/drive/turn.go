@@ -129,6 +129,10 @@ func (t *turn) ApplyWorkload(ctx context.Context) error {
 	return t.run.apply(ctx, t.state, t.run.workload.Owes(t.index))
 }
 
+func (t *turn) Disturb(ctx context.Context, disturbance stage.Disturbance) error {
+	return t.run.disturb(ctx, disturbance)
+}
+
 func (t *turn) DeleteWorkload(ctx context.Context) error {
 	return t.run.deleteObject(ctx, t.run.applied)
 }

@@ -109,7 +109,7 @@ func (i *Installation) hostProgram(v *variables) *child.Program {
 			env = append(env, name+"="+v.expand(added[name]))
 		}
 	}
-	env = append(env, "KUBECONFIG="+i.cluster.GetKubeconfig())
+	env = append(env, "KUBECONFIG="+cmp.Or(i.Kubeconfig, i.cluster.GetKubeconfig()))
 
 	health, mounted := v.expand(i.spec.Health), i.spec.Certificates != target.InSecret
 	answers := web.Answers(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, health)

@@ -42,6 +42,8 @@ type Installation struct {
 	// RunID may be set before Start. On an existing cluster, the controller's webhooks then see only
 	// that run's namespaces, and `rollcall clean` can remove the installation once the run has ended.
 	RunID string
+	// Kubeconfig may be set before Start, for a controller on the host to use in place of the cluster's.
+	Kubeconfig string
 
 	spec      *target.Controller
 	traits    clusters.Traits

@@ -1,0 +1,124 @@
+package tap
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+func (a *Actor) read(w http.ResponseWriter, r *http.Request, c call) {
+	switch query := r.URL.Query(); {
+	case c.verb == "watch":
+		r = r.WithContext(context.WithValue(r.Context(), onAnswer{}, func(answer *http.Response) error {
+			if answer.StatusCode == http.StatusOK {
+				answer.Body = &stream{
+					Closer: answer.Body, ctx: answer.Request.Context(), actor: a, resource: c.resource, source: bufio.NewReader(answer.Body),
+					format: answer.Header.Get("Content-Type"),
+				}
+			}
+			return nil
+		}))
+	case c.verb == "list" && query.Get("resourceVersion") == "0":
+		a.with(c.resource, func(f *feed) {
+			if f.acceptsAny = true; f.older != 0 {
+				// A cache ignores the limit too.
+				query.Del("limit")
+				query.Set("resourceVersion", strconv.FormatUint(f.older, 10))
+				query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
+				r.URL.RawQuery = query.Encode()
+			}
+		})
+	}
+	a.plain.ServeHTTP(w, r)
+}
+
+// stream passes a watch on, event by event and byte for byte.
+type stream struct {
+	io.Closer
+	ctx              context.Context
+	actor            *Actor
+	resource, format string
+	source           *bufio.Reader
+	// rest is what is left of the event that is being passed on.
+	rest []byte
+}
+
+func (s *stream) Read(into []byte) (int, error) {
+	if len(s.rest) == 0 {
+		event, version, err := s.next()
+		if len(event) == 0 {
+			return 0, err
+		}
+		if err := s.deliver(version); err != nil {
+			return 0, err
+		}
+		s.rest = event
+	}
+	n := copy(into, s.rest)
+	s.rest = s.rest[n:]
+	return n, nil
+}
+
+// deliver waits while the resource is held back.
+func (s *stream) deliver(version uint64) error {
+	for {
+		var open chan struct{}
+		s.actor.with(s.resource, func(f *feed) {
+			if open = f.open; open == nil {
+				f.note(version)
+			}
+		})
+		if open == nil {
+			return nil
+		}
+		select {
+		case <-open:
+		case <-s.ctx.Done():
+			return s.ctx.Err()
+		}
+	}
+}
+
+// next returns an event as it came, and the version of its object if that can be read.
+func (s *stream) next() (event []byte, version uint64, err error) {
+	var object metav1.PartialObjectMetadata
+	switch {
+	case strings.HasPrefix(s.format, runtime.ContentTypeProtobuf):
+		const sizeOfLength = 4
+		length, err := s.source.Peek(sizeOfLength)
+		if err != nil {
+			return nil, 0, err
+		}
+		event = make([]byte, sizeOfLength+int(binary.BigEndian.Uint32(length)))
+		if _, err := io.ReadFull(s.source, event); err != nil {
+			return nil, 0, err
+		}
+		var decoded metav1.WatchEvent
+		if decoded.Unmarshal(event[sizeOfLength:]) == nil {
+			decode(decoded.Object.Raw, &object)
+		}
+	case strings.HasPrefix(s.format, runtime.ContentTypeJSON):
+		event, err = s.source.ReadBytes('\n')
+		var decoded struct {
+			Object struct {
+				Metadata struct{ ResourceVersion string }
+			}
+		}
+		_ = json.Unmarshal(event, &decoded)
+		object.ResourceVersion = decoded.Object.Metadata.ResourceVersion
+	default:
+		event = make([]byte, s.source.Size())
+		n, err := s.source.Read(event)
+		return event[:n], 0, err
+	}
+	version, _ = strconv.ParseUint(object.ResourceVersion, 10, 64)
+	return event, version, err
+}
