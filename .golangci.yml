@@ -20,7 +20,7 @@ linters:
           list-mode: lax
           files:
             - ${config-path}/framework/{scenario,timeline,target,workload,plan,judge,report,matchers}/**
-            - ${config-path}/internal/{grade,model,explore/generate,explore/shrink}/**
+            - ${config-path}/internal/{grade,model,disturb,explore/generate,explore/shrink}/**
             - *helpers
             - "!$test"
           allow:

@@ -37,6 +37,7 @@ func TestEveryInvariantFiresOnlyWherePromisedAndCanBeProvisional(t *testing.T) {
 		scenario.Surge:         func(s *story) *story { return s.set(maxSurge(0)).seen().start(3, "v1") },
 		scenario.StrictSurge:   func(s *story) *story { return s.set(maxSurge(0)).seen().start(3, "v1") },
 		scenario.FreshTemplate: func(s *story) *story { return s.to("v2").seen().replace(2, "v1") },
+		scenario.NoHotLoop:     func(s *story) *story { return s.spins(50, 0.1) },
 		scenario.QuotaHeld:     func(s *story) *story { return s.used(3).set(replicas(2)).used(2).remove("web-2") },
 	}
 	g := NewWithT(t)

@@ -34,6 +34,8 @@ type Result struct {
 	KnownGap   *Gap            `json:"knownGap,omitempty"`
 	// Verdicts holds each round's verdict, in a repeated run.
 	Verdicts []judge.Verdict `json:"verdicts,omitempty"`
+	// Disturbs names the scenario that this one is made from, in a run with --disturb.
+	Disturbs string `json:"disturbs,omitempty"`
 	// Writes is how many API writes the controllers made from the last apply on, events aside. It is 0 where there is no tap.
 	Writes int `json:"writes,omitempty"`
 	// Intermittent says that one of the explorer's findings did not come back every time.

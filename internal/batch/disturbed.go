@@ -56,10 +56,11 @@ func (v *venue) graded(c plan.Case) plan.Case {
 
 // handOver saves a disturbed case that has failed in a new way as a scenario file, which its result then reruns.
 func (v *venue) handOver(c plan.Case, result *report.Result) {
-	if _, derived := v.origins.Load(c.Scenario); !derived {
+	origin, derived := v.origins.Load(c.Scenario)
+	if !derived {
 		return
 	}
-	if result.Rerun = ""; !result.Verdict.Failed() || result.Known() || v.options.Out == "" {
+	if result.Disturbs, result.Rerun = origin.(string), ""; !result.Verdict.Failed() || result.Known() || v.options.Out == "" {
 		return
 	}
 	c.Scenario = new(*c.Scenario)

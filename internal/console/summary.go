@@ -133,10 +133,10 @@ func header(r *report.Report) (rows [][]cell) {
 func body(r *report.Report) (rows [][]cell) {
 	var scenarios []string
 	for _, row := range r.Rows() {
-		scenarios = append(scenarios, row.First.Scenario)
+		scenarios = append(scenarios, rowOf(row.First))
 	}
 	for _, name := range slices.Compact(scenarios) {
-		results := r.Select(func(result report.Result) bool { return result.Scenario == name })
+		results := r.Select(func(result report.Result) bool { return rowOf(result) == name })
 		row := []cell{{text: report.Printable(name)}}
 		for _, target := range r.Targets {
 			row = append(row, summarize(slices.DeleteFunc(slices.Clone(results), func(result report.Result) bool { return result.Target != target.Name })))
@@ -144,6 +144,14 @@ func body(r *report.Report) (rows [][]cell) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// rowOf gives all the cases that disturb one scenario one row.
+func rowOf(result report.Result) string {
+	if result.Disturbs != "" {
+		return result.Disturbs + ", disturbed"
+	}
+	return result.Scenario
 }
 
 func summarize(results []report.Result) cell {
@@ -168,6 +176,9 @@ func summarize(results []report.Result) cell {
 		} else if result.Verdict != judge.Unsupported {
 			others = true
 		}
+	}
+	if others && worst.Disturbs != "" {
+		return cell{fmt.Sprintf("%s %d of %d", worst.Label(), len(modes), len(results)), worst.Verdict}
 	}
 	if others {
 		return cell{worst.Label() + " " + strings.Join(modes, ","), worst.Verdict}

@@ -119,10 +119,11 @@ func (s Source) points() (writes []write, watches []watch) {
 func (s Source) with(index int, step scenario.Step, words []any) plan.Case {
 	c := s.Case
 	c.Scenario = new(*s.Scenario)
-	suffix := strings.NewReplacer(" "+scenario.OwnController, "", scenario.StockControllers, "stock", " ", "-", "/", "-").Replace(strings.TrimSpace(fmt.Sprintln(words...)))
+	words = slices.DeleteFunc(words, func(word any) bool { return word == scenario.OwnController })
+	suffix := strings.NewReplacer(scenario.StockControllers, "stock", " ", "-", "/", "-").Replace(strings.TrimSpace(fmt.Sprintln(words...)))
 	c.Scenario.Name = names.Clip(fmt.Sprintf("%s.step-%d-%s", names.Slug(s.Scenario.Name, 40), index+1, suffix), 96)
 	c.Scenario.Steps = slices.Insert(slices.Clone(s.Scenario.Steps), index, step)
 	c.Scenario.Modes, c.Scenario.File = []scenario.Mode{s.Mode}, ""
-	c.Scenario.Rule = fmt.Sprintf("%s That holds even if Rollcall should %s.", s.Scenario.Rule, step)
+	c.Scenario.Rule = fmt.Sprintf("%s That holds with this step too: %s.", s.Scenario.Rule, step)
 	return c
 }

@@ -1,0 +1,110 @@
+package judge_test
+
+import (
+	"testing"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+)
+
+func tapped(s *story) { s.Rules.Tapped = true }
+
+// asks records a write by a controller that has taken in all that has happened, unless the edits say otherwise.
+func (s *story) asks(verb, resource, name string, edits ...func(*timeline.Write)) *story {
+	w := &timeline.Write{By: scenario.OwnController, Verb: verb, Resource: resource, Name: name, Delivered: map[string]uint64{"pods": s.version}, Digested: s.version}
+	for _, edit := range edits {
+		edit(w)
+	}
+	return s.add(timeline.Entry{Write: w})
+}
+
+func (s *story) deletes(name string, edits ...func(*timeline.Write)) *story {
+	return s.asks("delete", "pods", name, edits...).remove(name)
+}
+
+// The last change to a pod has been sent too late for this write, or not at all.
+func undigested(w *timeline.Write) { w.Digested -= 10 }
+func unsent(w *timeline.Write)     { w.Digested -= 10; w.Delivered["pods"] -= 10 }
+func unwatched(w *timeline.Write)  { w.Digested, w.Delivered = 0, nil }
+
+func (s *story) spins(writes int, every float64) *story {
+	return s.times(writes, func(s *story, _ int) { s.asks("create", "pods", "web-3").wait(every) })
+}
+
+func TestADeletionIsChargedToWhoeverMadeIt(t *testing.T) {
+	churn := unsafe("no-churn/updated/creation", "")
+	verdicts{
+		{"the controller", parallel(tapped).deletes("web-2"), churn},
+		{"by eviction, whatever its target says", parallel(tapped, evicts(false)).asks("create", "pods/eviction", "web-2").change("web-2", evicted), churn},
+		{"with all its pods", parallel(tapped).asks("deletecollection", "pods", "").remove("web-2"), churn},
+		{"through the garbage collector", parallel(tapped).asks("delete", "statefulsets", "web").remove("web-2"), churn},
+		{"someone else", parallel(tapped).remove("web-2"), pass},
+		{"by eviction, though the target does not say", parallel(tapped).change("web-2", evicted), pass},
+		{"while the controller deletes what owns no pod", parallel(tapped).asks("delete", "controllerrevisions", "web-1").remove("web-2"), pass},
+		{"after the controller has deleted its predecessor", parallel(tapped).to("v2").deletes("web-2").asks("create", "pods", "web-2").start(2, "v2").remove("web-2"), pass},
+		{"whose request spared this pod", parallel(tapped).asks("delete", "pods", "web-2", func(w *timeline.Write) { w.IfUID = "other" }).remove("web-2"), pass},
+		{"who does the controller's work", parallel(tapped).to("v2").deletes("web-2").start(2, "v2", crashing).remove("web-2"), invalid("Someone else deleted web-2")},
+		{"with no tap, the controller", parallel().remove("web-2"), churn},
+	}.check(t)
+}
+
+func TestWhatTheControllerHasSeenGoesByWhatItWasSent(t *testing.T) {
+	failed := func() *story { return parallel(tapped).to("v2").change("web-0", unready) }
+	rose := func() *story {
+		return parallel(tapped).change("web-2", unready).change("web-0", unready).seen().to("v2").wait(1).ready("web-2")
+	}
+	budget := unsafe("budget/outdated/update", "")
+	verdicts{
+		{"a failure that it has taken in, however recent", failed().wait(0.6).deletes("web-2"), budget},
+		{"one that has only just reached it", failed().deletes("web-2", undigested), pass},
+		{"one that has not reached it, however old", failed().wait(20).deletes("web-2", unsent), pass},
+		{"one that reached it on a stalled machine", failed().stall(false).wait(1).stall(true).deletes("web-2"), pass},
+		{"with no watch it has 2 seconds", failed().wait(2).deletes("web-2", unwatched), pass},
+		{"and no more", failed().wait(2.1).deletes("web-2", unwatched), budget},
+		{"an outdated pod that it knows to be up", rose().wait(0.6).deletes("web-2"), budget},
+		{"or does not", rose().deletes("web-2", undigested), pass},
+		{"a pod that came up before the update, unknown to it", parallel(tapped).change("web-2", unready).change("web-0", unready).seen().ready("web-2").wait(1).to("v2").
+			deletes("web-2", unsent), pass},
+	}.check(t)
+}
+
+func TestASetHasASpecOnlyOnceItsOperatorHasPassedItOn(t *testing.T) {
+	indirect := func(p *timeline.Pod) { p.Indirect = true }
+	acknowledged := func() *story { return parallel(tapped, reporting).change("web-2", indirect).to("v2").to("v1").ack() }
+	verdicts{
+		{"it has not", acknowledged().wait(20).deletes("web-2"), pass},
+		{"it has just done so", acknowledged().wait(20).asks("update", "statefulsets", "web").deletes("web-2"), pass},
+		{"it did long ago", acknowledged().asks("update", "statefulsets", "web").wait(20).deletes("web-2"), unsafe("no-churn/updated/rollback", "")},
+	}.check(t)
+}
+
+func TestAPodWithNoNodeGetsNoGracePeriod(t *testing.T) {
+	pending := func(options ...option) *story {
+		return parallel(options...).set(replicas(4)).start(3, "v1", unscheduled)
+	}
+	noGrace := func(w *timeline.Write) { w.Grace = new(int64(0)) }
+	verdicts{
+		{"if it starts while the scenario's request is handled", pending().doom("web-3").ready("web-3").change("web-3", vanished), pass},
+		{"or the controller's", pending(tapped).set(replicas(3)).asks("delete", "pods", "web-3").ready("web-3").change("web-3", vanished), pass},
+		{"which is no excuse for asking for none", pending(tapped).set(replicas(3)).change("web-3", unready, func(p *timeline.Pod) { p.Running = true }).
+			asks("delete", "pods", "web-3", noGrace).change("web-3", vanished), unsafe("no-force-delete/running/scaling", "")},
+	}.check(t)
+}
+
+func TestAHotLoop(t *testing.T) {
+	watched := func() *story { return parallel(tapped, only(scenario.NoHotLoop)) }
+	verdicts{
+		{"ten writes a second for four seconds", watched().spins(40, 0.1), unsafe("no-hot-loop/no-pod/creation", "The controller made 10 or more writes a second")},
+		{"one write fewer", watched().spins(39, 0.1), pass},
+		{"fewer a second, for long", watched().spins(200, 0.12), pass},
+		{"a burst", watched().spins(1000, 0.001), pass},
+		{"bursts with a pause between", watched().times(8, func(s *story, _ int) { s.spins(20, 0.01).wait(2) }), pass},
+		{"while pods change", watched().times(8, func(s *story, _ int) { s.spins(30, 0.1).ready("web-0") }), pass},
+		{"during a stall", watched().stall(false).spins(100, 0.1).stall(true), pass},
+	}.check(t)
+}
+
+func TestAWorkloadWithNoPodsCanBeDeleted(t *testing.T) {
+	empty := parallel(reporting).set(replicas(0)).ack().remove("web-0", "web-1", "web-2")
+	verdicts{{"nothing is left to acknowledge that", empty.step(timeline.Step{Spec: &timeline.Spec{Revision: "v1"}, Expect: scenario.Converged, Last: true}), pass}}.check(t)
+}

@@ -1,0 +1,100 @@
+package test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/matchers"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/scenario"
+)
+
+// fragile says how each defect that only a disturbance shows must be caught.
+var fragile = []struct{ defect, disturbance, signature string }{
+	{"remembers-what-it-owes", "crashAfter: {verb: delete, resource: pods}", "converged/no-pod/update"},
+	{"leaves-a-lock", "crashAfter: {verb: delete, resource: pods}", "converged/outdated/update"},
+	{"trusts-its-cache", "holdWatch: {resource: pods}", "no-churn/updated/update"},
+	{"repeats-a-lost-deletion", "failWrite: {verb: delete, resource: pods, with: lost-reply}", "no-churn/updated/update"},
+}
+
+// update is a scenario with the given steps just before its update.
+func update(replicas int, steps ...string) string {
+	return fmt.Sprintf("{apiVersion: rollcall/v1, kind: Scenario, name: update, suite: recovery, since: 2, rule: It updates., modes: [parallel], workload: {replicas: %d}, steps: [{%s}]}",
+		replicas, strings.Join(append(append([]string{"apply: {revision: v1}", "expect: converged"}, steps...), "apply: {revision: v2}", "expect: converged"), "}, {"))
+}
+
+func TestADisturbanceCatchesWhatARunWithoutItPasses(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	var cases []plan.Case
+	for i, want := range fragile {
+		for j, one := range [][]string{{want.defect, want.disturbance}, {want.defect}, {"none", want.disturbance}} {
+			s, err := scenario.Read("update.yaml", strings.NewReader(update(2, one[1:]...)))
+			u.Expect(err).NotTo(HaveOccurred())
+			c := plan.Case{Target: flawedTarget(u, one[0], false), Scenario: s, Mode: scenario.Parallel}
+			c.Target.Name = fmt.Sprint(i, j, one[0])
+			cases = append(cases, c)
+		}
+	}
+	results := complete(u, cases).Results
+	for i, want := range fragile {
+		u.Expect(results[3*i].Signature).To(Equal(want.signature), results[3*i].Details())
+		u.Expect(results[3*i+1 : 3*i+3]).To(HaveEach(matchers.Pass()))
+	}
+}
+
+func TestDisturbSavesAFailureAsAScenarioThatReplays(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	flawedTarget(u, "trusts-its-cache", false)
+	u.write("update.yaml", update(1))
+	u.run(1, "--target", "flawed.yaml", "--scenario", "update.yaml", "--disturb", "stale")
+	whole := u.report()
+	u.Expect(whole.Targets[0].Tapped).To(BeTrue())
+	u.Expect(whole.Select(func(result report.Result) bool { return result.Verdict != judge.Pass })).To(
+		ConsistOf(And(HaveField("Scenario", "update.step-3-stale-pods"), HaveField("Disturbs", "update"))))
+
+	saved := filepath.Join("_artifacts", report.FindingsFolder, "trusts-its-cache")
+	u.Expect(u.read(filepath.Join(saved, "*.yaml"))).To(ContainSubstring("- holdWatch: {by: controller, resource: pods}"))
+	u.run(1, "--target", "flawed.yaml", "--scenario", saved)
+}
+
+func TestRBACNamesTheRightThatIsMissing(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	flawedTarget(u, "none", false)
+	u.write("update.yaml", update(1))
+	u.write("rbac.yaml", `{apiVersion: v1, kind: ServiceAccount, metadata: {name: flawed}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: flawed},
+  rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch, create, update, patch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: flawed},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flawed}, subjects: [{kind: ServiceAccount, name: flawed, namespace: default}]}`)
+	u.write("flawed.yaml", strings.Replace(u.read("flawed.yaml"), "manifests: [", "manifests: [rbac.yaml, ", 1))
+	u.run(1, "--target", "flawed.yaml", "--scenario", "update.yaml", "--rbac", "--deadline", "6s")
+	u.Expect(u.report().Results[0]).To(And(matchers.HaveVerdict(judge.Stuck), HaveField("Reason", ContainSubstring(`cannot delete resource "pods"`))))
+}
+
+func TestWhatNeedsATapIsRefusedWhereThereIsNone(t *testing.T) {
+	u := newQuickUser(t)
+	u.write("kubeconfig", "{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: 'https://127.0.0.1:1'}}]}")
+	for words, args := range map[string]string{
+		`unknown disturbance "crush"`:     "run --disturb crush",
+		"would run in a pod":              "run --disturb crash --cluster kind --target kruise",
+		"no tap on an existing cluster":   "explore --disturb stale --target statefulset --kubeconfig kubeconfig",
+		"cannot go with --no-tap":         "run --rbac --no-tap",
+		"cannot go with --repeat":         "run --disturb crash --repeat 2",
+		"takes exactly one --target":      "explore",
+		"each say when to stop":           "explore --target statefulset --for 1m --cases 5",
+		`target deployment: unknown mode`: "explore --target deployment --mode ordered",
+	} {
+		u.Expect(u.rollcall(2, strings.Fields(args)...)).To(ContainSubstring(words))
+	}
+}
