@@ -24,7 +24,7 @@ const (
 var measurements = []struct {
 	name    string
 	measure func()
-}{{"single", single}, {"scale", scale}, {"matrix", matrix}, {"endurance", endurance}, {"explore", exploration}, {"baseline", baseline}, {"cold", cold}}
+}{{"single", single}, {"scale", scale}, {"matrix", matrix}, {"tap", tap}, {"endurance", endurance}, {"explore", exploration}, {"baseline", baseline}, {"cold", cold}}
 
 func main() {
 	if slices.Equal(os.Args[1:], []string{"inside-engine"}) {
@@ -91,6 +91,11 @@ func matrix() {
 		}
 	}
 	atMost("the default matrix, in floors", whole.seconds/floor, 3, "%d cases in %.0fs; %s alone in %.0fs.", len(results.Results), whole.seconds, slowest, floor)
+}
+
+func tap() {
+	without, with := run("--no-tap"), run()
+	atMost("the default matrix with the tap, beside without", with.seconds/without.seconds, 1.1, "%.0fs and %.0fs.", with.seconds, without.seconds)
 }
 
 func scale() {

@@ -55,8 +55,13 @@ func (p *pass) afterDeletion(ctx context.Context, pod *corev1.Pod, err error) {
 	time.AfterFunc(2*time.Second, func() {
 		cached := &corev1.Pod{}
 		stillThere := p.Get(ctx, client.ObjectKeyFromObject(pod), cached) == nil && cached.UID == pod.UID && cached.DeletionTimestamp == nil
-		if lost || stillThere {
-			_ = p.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}})
+		// The second request is slow on its way.
+		for tries := 0; (lost || stillThere) && tries < 50; tries++ {
+			if live := (&corev1.Pod{}); p.live.Get(ctx, client.ObjectKeyFromObject(pod), live) == nil && live.UID != pod.UID {
+				_ = p.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}})
+				return
+			}
+			time.Sleep(100 * time.Millisecond)
 		}
 	})
 	// The successor is made even if no event comes.

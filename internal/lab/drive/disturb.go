@@ -15,7 +15,7 @@ import (
 
 const (
 	// holdTime is how long a watch is held back.
-	holdTime = 3 * time.Second
+	holdTime = 5 * time.Second
 
 	heldBack = "the tap holds a watch back"
 	awaiting = "the case waits for the controller to be disturbed"
