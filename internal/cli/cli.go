@@ -95,7 +95,7 @@ func newRoot() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(
-		runCommand(), exploreCommand(), prepareCommand(), checkCommand(), listCommand(), initCommand(), validateCommand(),
+		runCommand(), exploreCommand(), prepareCommand(), checkCommand(), diagnoseCommand(), listCommand(), initCommand(), validateCommand(),
 		schemaCommand(), reportCommand(), diffCommand(), judgeCommand(), cleanCommand(),
 		// Main handles this one, since the enforcer has its own flags, logs and signals.
 		&cobra.Command{Use: "enforcer", Short: "Run the controller that recovers stuck StatefulSets", Run: func(*cobra.Command, []string) {}},
