@@ -72,6 +72,8 @@ func TestWhatDependsOnTimingOrOnTheControllerIsUncertain(t *testing.T) {
 		{"ordered", "apply: {revision: v1, fault: bad-image}; deletePod: 1; " + settles, "may not exist"},
 		{"ordered", threeUp + "apply: {revision: v2}; expectPod: {ordinal: 0, state: taken-down}", ""},
 		{"ordered", threeUp + "apply: {revision: v2, fault: bad-image}; expectPod: {ordinal: 2, state: taken-down}", "need not take"},
+		{"ordered", threeUp + "deleteWorkload: true; expectPod: {ordinal: 0, state: taken-down}", "need not take"},
+		{"parallel", "apply: {revision: v1, bareStrategy: true, stopSeconds: 2}; " + converges + "; apply: {revision: v2}; expect: budget-used", "whole budget"},
 		{"on-delete", up + "apply: {revision: v2}; deletePod: 0; " + converges, "timing"},
 		{"on-delete", up + "apply: {revision: v2}; expect: settled; deletePod: 0; " + converges, ""},
 		{"on-delete", "apply: {revision: v1}; apply: {revision: v2}; " + converges, "timing"},

@@ -92,6 +92,11 @@ func (f *findings) add(ctx context.Context, k kind, t trial, times int) (alarmin
 	one := f.all[at]
 	one.remarks = append(one.remarks, fmt.Sprintf("On %s (%s) this was %s in %d of %d runs, with the signature %s.",
 		t.Target.Name, k.mode, result.Verdict, times, confirmations, result.Signature), result.Reason)
+	if at := slices.IndexFunc(t.Target.KnownGaps, func(gap target.KnownGap) bool {
+		return strings.Contains(gap.Signature, k.family().signature+"/") && appliesTo(t, gap)
+	}); at >= 0 && !result.Known() {
+		one.remarks = append(one.remarks, "It may be this known gap, after another change: "+t.Target.KnownGaps[at].Reason)
+	}
 	if one.scenario.File != "" {
 		f.fault = errors.Join(f.fault, writeScenario(one.scenario.File, one.scenario, one.remarks))
 	}
@@ -103,13 +108,17 @@ func (f *findings) add(ctx context.Context, k kind, t trial, times int) (alarmin
 	return result.Objection(f.options.Batch.Strict) != ""
 }
 
+func appliesTo(t trial, gap target.KnownGap) bool {
+	return slices.Contains(t.Target.Gaps(gap.Scenario, t.Mode, t.Kubernetes), gap)
+}
+
 // withGapFor returns the case's target with a known gap for its scenario, if every part of its signature is in a gap of the same mode.
 // A generated scenario has no name that a gap could know it by.
 func withGapFor(t trial) *target.Target {
 	var covering target.KnownGap
 	for _, failure := range t.failures() {
 		at := slices.IndexFunc(t.Target.KnownGaps, func(gap target.KnownGap) bool {
-			return slices.Contains(strings.Split(gap.Signature, "+"), failure.Signature) && slices.Contains(t.Target.Gaps(gap.Scenario, t.Mode, t.Kubernetes), gap)
+			return slices.Contains(strings.Split(gap.Signature, "+"), failure.Signature) && appliesTo(t, gap)
 		})
 		if at < 0 {
 			return t.Target

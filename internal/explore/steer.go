@@ -183,7 +183,7 @@ func (s *steering) learn(t trial, until int, random *rand.Rand) {
 	words, newest := generate.Words(t.Scenario), -1
 	for i, at := range atSteps[:min(until, len(atSteps))] {
 		if step := (transition{at, fmt.Sprint(words[i])}); !s.transitions[step] {
-			if s.transitions[step] = true; i < generate.MaxSteps-room && t.Scenario.Disturbance() == nil && slices.ContainsFunc(t.Scenario.Steps[:i], func(step scenario.Step) bool { return step.Apply != nil }) {
+			if s.transitions[step] = true; i < generate.MaxSteps-room && canGoOn(generate.With(t.Case, t.Scenario.Steps[:i+1]).Scenario) {
 				newest = i
 			}
 		}
@@ -197,6 +197,12 @@ func (s *steering) learn(t trial, until int, random *rand.Rand) {
 	} else {
 		s.beginnings[random.IntN(mostBeginnings)] = beginning
 	}
+}
+
+// canGoOn reports whether a scenario leaves a workload that more can be done with.
+func canGoOn(s *scenario.Scenario) bool {
+	return s.Disturbance() == nil && s.HasStep(func(step scenario.Step) bool { return step.Apply != nil }) &&
+		!s.HasStep(func(step scenario.Step) bool { return step.DeleteWorkload })
 }
 
 func (s *steering) seen() (states, transitions int) {

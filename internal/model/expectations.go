@@ -206,7 +206,7 @@ func (w *Workload) PodTakenDown(ordinal int) Outlook {
 		return never("no controller may take pod %d down: %s", ordinal, w.stays(ordinal))
 	}
 	due := before != nil && before.covers(ordinal) && before.Partition == 0 && (p == nil || w.updates(w.spec, ordinal) && before.Revision != w.spec.Revision)
-	if !due || w.converges().Answer != Sure {
+	if !due || w.removed || w.converges().Answer != Sure {
 		return maybe("the controller need not take pod %d down", ordinal)
 	}
 	return Outlook{}
