@@ -18,8 +18,8 @@ func (s *story) asks(verb, resource, name string, edits ...func(*timeline.Write)
 	return s.add(timeline.Entry{Write: w})
 }
 
-func (s *story) deletes(name string, edits ...func(*timeline.Write)) *story {
-	return s.asks("delete", "pods", name, edits...).remove(name)
+func (s *story) deletesTop(edits ...func(*timeline.Write)) *story {
+	return s.asks("delete", "pods", "web-2", edits...).remove("web-2")
 }
 
 // The last change to a pod has been sent too late for this write, or not at all.
@@ -34,16 +34,16 @@ func (s *story) spins(writes int, every float64) *story {
 func TestADeletionIsChargedToWhoeverMadeIt(t *testing.T) {
 	churn := unsafe("no-churn/updated/creation", "")
 	verdicts{
-		{"the controller", parallel(tapped).deletes("web-2"), churn},
+		{"the controller", parallel(tapped).deletesTop(), churn},
 		{"by eviction, whatever its target says", parallel(tapped, evicts(false)).asks("create", "pods/eviction", "web-2").change("web-2", evicted), churn},
 		{"with all its pods", parallel(tapped).asks("deletecollection", "pods", "").remove("web-2"), churn},
 		{"through the garbage collector", parallel(tapped).asks("delete", "statefulsets", "web").remove("web-2"), churn},
 		{"someone else", parallel(tapped).remove("web-2"), pass},
 		{"by eviction, though the target does not say", parallel(tapped).change("web-2", evicted), pass},
 		{"while the controller deletes what owns no pod", parallel(tapped).asks("delete", "controllerrevisions", "web-1").remove("web-2"), pass},
-		{"after the controller has deleted its predecessor", parallel(tapped).to("v2").deletes("web-2").asks("create", "pods", "web-2").start(2, "v2").remove("web-2"), pass},
+		{"after the controller has deleted its predecessor", parallel(tapped).to("v2").deletesTop().asks("create", "pods", "web-2").start(2, "v2").remove("web-2"), pass},
 		{"whose request spared this pod", parallel(tapped).asks("delete", "pods", "web-2", func(w *timeline.Write) { w.IfUID = "other" }).remove("web-2"), pass},
-		{"who does the controller's work", parallel(tapped).to("v2").deletes("web-2").start(2, "v2", crashing).remove("web-2"), invalid("Someone else deleted web-2")},
+		{"who does the controller's work", parallel(tapped).to("v2").deletesTop().start(2, "v2", crashing).remove("web-2"), invalid("Someone else deleted web-2")},
 		{"with no tap, the controller", parallel().remove("web-2"), churn},
 	}.check(t)
 }
@@ -55,16 +55,16 @@ func TestWhatTheControllerHasSeenGoesByWhatItWasSent(t *testing.T) {
 	}
 	budget := unsafe("budget/outdated/update", "")
 	verdicts{
-		{"a failure that it has taken in, however recent", failed().wait(0.6).deletes("web-2"), budget},
-		{"one that has only just reached it", failed().deletes("web-2", undigested), pass},
-		{"one that has not reached it, however old", failed().wait(20).deletes("web-2", unsent), pass},
-		{"one that reached it on a stalled machine", failed().stall(false).wait(1).stall(true).deletes("web-2"), pass},
-		{"with no watch it has 2 seconds", failed().wait(2).deletes("web-2", unwatched), pass},
-		{"and no more", failed().wait(2.1).deletes("web-2", unwatched), budget},
-		{"an outdated pod that it knows to be up", rose().wait(0.6).deletes("web-2"), budget},
-		{"or does not", rose().deletes("web-2", undigested), pass},
+		{"a failure that it has taken in, however recent", failed().wait(0.6).deletesTop(), budget},
+		{"one that has only just reached it", failed().deletesTop(undigested), pass},
+		{"one that has not reached it, however old", failed().wait(20).deletesTop(unsent), pass},
+		{"one that reached it on a stalled machine", failed().stall(false).wait(1).stall(true).deletesTop(), pass},
+		{"with no watch it has 2 seconds", failed().wait(2).deletesTop(unwatched), pass},
+		{"and no more", failed().wait(2.1).deletesTop(unwatched), budget},
+		{"an outdated pod that it knows to be up", rose().wait(0.6).deletesTop(), budget},
+		{"or does not", rose().deletesTop(undigested), pass},
 		{"a pod that came up before the update, unknown to it", parallel(tapped).change("web-2", unready).change("web-0", unready).seen().ready("web-2").wait(1).to("v2").
-			deletes("web-2", unsent), pass},
+			deletesTop(unsent), pass},
 	}.check(t)
 }
 
@@ -72,9 +72,9 @@ func TestASetHasASpecOnlyOnceItsOperatorHasPassedItOn(t *testing.T) {
 	indirect := func(p *timeline.Pod) { p.Indirect = true }
 	acknowledged := func() *story { return parallel(tapped, reporting).change("web-2", indirect).to("v2").to("v1").ack() }
 	verdicts{
-		{"it has not", acknowledged().wait(20).deletes("web-2"), pass},
-		{"it has just done so", acknowledged().wait(20).asks("update", "statefulsets", "web").deletes("web-2"), pass},
-		{"it did long ago", acknowledged().asks("update", "statefulsets", "web").wait(20).deletes("web-2"), unsafe("no-churn/updated/rollback", "")},
+		{"it has not", acknowledged().wait(20).deletesTop(), pass},
+		{"it has just done so", acknowledged().wait(20).asks("update", "statefulsets", "web").deletesTop(), pass},
+		{"it did long ago", acknowledged().asks("update", "statefulsets", "web").wait(20).deletesTop(), unsafe("no-churn/updated/rollback", "")},
 	}.check(t)
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/rollcall/rollcall/internal/plural"
 )
 
-// FindingsFolder, in an output folder, holds a scenario file for each of the explorer's findings.
+// FindingsFolder holds, in an output folder, a scenario file for each of the explorer's findings and for each disturbed case that failed.
 const FindingsFolder = "findings"
 
 // Exploration is what one `rollcall explore` has done. Its findings are among the report's results.

@@ -136,11 +136,12 @@ func cost(c plan.Case) float64 {
 	const overhead = 6
 	pods, before := overhead, scenario.State{}
 	for i, state := range c.Scenario.States() {
-		if state.Revision.ID() != before.Revision.ID() {
+		switch {
+		case state.Revision.ID() != before.Revision.ID():
 			pods += state.Replicas
-		} else if c.Scenario.Steps[i].Ordinal() != nil {
+		case c.Scenario.Steps[i].Ordinal() != nil:
 			pods++
-		} else {
+		default:
 			pods += max(state.Replicas-before.Replicas, 0)
 		}
 		before = state

@@ -16,7 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollcall/rollcall/internal/pki"
@@ -121,7 +120,7 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request) {
 	switch c := parse(r); {
 	case a == nil:
 		http.Error(w, "the tap does not know this program", http.StatusUnauthorized)
-	case httpstream.IsUpgradeRequest(r):
+	case r.Header.Get("Upgrade") != "":
 		a.upgrading.ServeHTTP(w, r)
 	case c.writes && decide != nil:
 		a.write(w, r, c, decide)
