@@ -123,9 +123,9 @@ FOUNDING := rolling-update,bad-image-rollback,unschedulable-resources,missing-se
 ginkgo: ## Run the founding reproductions on statefulset as parallel Ginkgo specs; takes CLUSTER=, and Ginkgo's flags in ARGS=
 	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )go tool ginkgo --vet off -p --procs 12 --label-filter 'target: containsAny statefulset && scenario: containsAny {$(FOUNDING)}' $(ARGS) ./suites -- -rollcall.cluster=$(CLUSTER)
 
-examples: build ## Run the example targets and the example module
+examples: build ## Run the example targets and the example module; takes SCENARIO=
 	go build -o examples/operator/bin/operator ./examples/operator
-	bin/rollcall run --cluster local --out _artifacts/examples --target examples/operator/target.yaml --target examples/cloneset.yaml
+	bin/rollcall run --cluster local --out _artifacts/examples --target examples/operator/target.yaml --target examples/cloneset.yaml $(selection)
 	cd examples/suite && go test -vet off -count 1 ./...
 
 fuzz: ## Fuzz each loader for FUZZTIME (30s)
