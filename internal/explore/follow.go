@@ -178,6 +178,9 @@ func (e *exploration) retryApart(ctx context.Context, cases []plan.Case, crash b
 				indexes, some = append(indexes, i), append(some, c)
 			}
 		}
+		if len(some) == 0 {
+			continue
+		}
 		ran, _ := e.labs.quietly(ctx, some, manner{short: true, alone: true, inTurn: crash})
 		for i, t := range ran {
 			trials[indexes[i]] = t
