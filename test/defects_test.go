@@ -146,6 +146,10 @@ func TestEveryDefectIsCaught(t *testing.T) {
 		if want.rule == judge.Deadline {
 			c.Target.KnownGaps = []target.KnownGap{{Scenario: want.scenario, Verdict: judge.Stuck}}
 		}
+		if want.rule == string(scenario.NoHotLoop) {
+			// A loop has to be watched for longer than this controller otherwise needs to come to rest.
+			c.Target.Quiet.Duration = 7 * time.Second
+		}
 		cases = append(cases, c)
 	}
 	for i, result := range complete(u, cases).Results {

@@ -37,6 +37,9 @@ func (u *user) underWayWith(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// controlPlane counts the processes of a local cluster: etcd, the API server, the scheduler and two controller managers.
+const controlPlane = 5
+
 // processes returns the command lines that mention the user's temporary folder.
 func (u *user) processes() (found []string) {
 	files, _ := filepath.Glob("/proc/*/cmdline")
@@ -61,7 +64,7 @@ func TestASignalWritesThePartialReportAndTearsDown(t *testing.T) {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t)
 			cmd := u.underWay()
-			u.Expect(u.processes()).To(HaveLen(4))
+			u.Expect(u.processes()).To(HaveLen(controlPlane))
 			began := time.Now()
 			u.Expect(cmd.Process.Signal(signal)).To(Succeed())
 			u.Expect(exitCode(cmd.Wait())).To(Equal(130))
@@ -83,7 +86,7 @@ func TestAKilledRunLeavesNoProcessAndCleanSparesALiveOne(t *testing.T) {
 	killed, alive := u.underWay(), u.underWay("--out", "another")
 	u.Expect(killed.Process.Kill()).To(Succeed())
 	_ = killed.Wait()
-	u.Eventually(u.processes, 10*time.Second).Should(HaveLen(4))
+	u.Eventually(u.processes, 10*time.Second).Should(HaveLen(controlPlane))
 
 	// With no engine on the path, clean cannot reach the kind clusters of whoever runs the tests.
 	clean := u.command("clean")

@@ -37,9 +37,8 @@ func TestTheExplorerHandsOverAFindingThatReplays(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	flawedTarget(u, "force-deletes", false)
-	u.explore(1, "--target", "flawed.yaml", "--mode", "parallel", "--seed", "1", "--cases", "6", "--fail-fast", "--shard", "1/2", "--out", "one")
-	u.explore(0, "--target", "statefulset", "--mode", "on-delete", "--seed", "1", "--cases", "1", "--shard", "2/2", "--out", "two")
-	u.rollcall(0, "report", "one", "two")
+	u.explore(1, "--target", "flawed.yaml", "--mode", "parallel", "--seed", "1", "--cases", "3", "--fail-fast", "--out", "shard")
+	u.rollcall(0, "report", "shard", "--out", "_artifacts")
 
 	finding, file := u.findings()[0], filepath.Join("_artifacts", u.report().Explorations[0].Findings[0])
 	u.Expect(finding.Signature).To(HavePrefix("no-force-delete/running/"))

@@ -104,19 +104,21 @@ func (o *owner) inventory(ctx context.Context) (all []string, err error) {
 	return all, nil
 }
 
-// settled returns the inventory of a new cluster, once its controllers have furnished each namespace.
+// settled returns the inventory of a new cluster, once its controllers have furnished each namespace and nothing more appears.
 func (o *owner) settled() (all []string) {
 	o.Eventually(func(g Gomega) {
 		var err error
+		before := all
 		all, err = o.inventory(o.t.Context())
 		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(all).To(Equal(before))
 		count := func(pattern ...string) int {
 			return len(slices.DeleteFunc(slices.Clone(all), func(line string) bool {
 				return !strings.HasPrefix(line, pattern[0]) || !strings.Contains(line, pattern[1])
 			}))
 		}
 		g.Expect([]int{count("serviceaccounts ", "/default "), count("configmaps ", "/kube-root-ca.crt ")}).To(HaveEach(count("namespaces ", "")))
-	}, "1m", "200ms").Should(Succeed())
+	}, "1m", "3s").Should(Succeed())
 	return all
 }
 

@@ -99,7 +99,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	p.noteGeneration()
 	err := p.run(ctx)
 	if err != nil && p.has("retries-without-pause") {
-		return ctrl.Result{RequeueAfter: 10 * time.Millisecond}, nil
+		return ctrl.Result{RequeueAfter: 200 * time.Millisecond}, nil
 	}
 	return ctrl.Result{RequeueAfter: p.again}, err
 }

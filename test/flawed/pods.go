@@ -20,6 +20,10 @@ func (p *pass) createMissing(ctx context.Context, places []*corev1.Pod) error {
 		}
 		if pod == nil && p.owesPod(p.name(index)) {
 			if err := p.Create(ctx, p.newPod(index)); err != nil {
+				// Retries in turn would be too few to show on a busy machine.
+				for retries := 0; retries < 10 && p.has("retries-without-pause"); retries++ {
+					go func(pod *corev1.Pod) { _ = p.Create(ctx, pod) }(p.newPod(index))
+				}
 				return err
 			}
 		}
