@@ -98,3 +98,12 @@ func TestAFindingsRuleIsASentenceWhateverBroke(t *testing.T) {
 		g.Expect(promises).To(HaveKey(rule))
 	}
 }
+
+func TestOnlyAVerdictOnTheControllerCountsAgainstALead(t *testing.T) {
+	g := NewWithT(t)
+	for verdict, want := range map[judge.Verdict]bool{judge.Pass: true, judge.Stuck: true, judge.Unsafe: true, judge.Error: false, judge.Unsupported: false, "": false} {
+		var try trial
+		try.Outcome.Verdict = verdict
+		g.Expect(try.judged()).To(Equal(want), "verdict %q", verdict)
+	}
+}

@@ -88,10 +88,11 @@ func (e *exploration) confirm(ctx context.Context, l lead) ending {
 func (e *exploration) reduce(l lead) (_ lead, end ending) {
 	shrinking, enough := context.WithCancel(e.shrinking)
 	defer enough()
+	judged := false
 	test := func(ctx context.Context, cases []plan.Case) []bool {
 		verdicts := make([]bool, len(cases))
 		for i, t := range e.retry(ctx, l.kind, cases) {
-			verdicts[i] = t.shows(l.signature)
+			verdicts[i], judged = t.shows(l.signature), judged || t.judged()
 			// A smaller case that fails in the same way, after another change, shows that the lead's last one took no part.
 			for _, failure := range t.failures() {
 				if other := (kind{l.mode, failure.Signature}); !verdicts[i] && other.family() == l.family() {
@@ -115,8 +116,13 @@ func (e *exploration) reduce(l lead) (_ lead, end ending) {
 		test(shrinking, []plan.Case{shorter})
 	}
 	// Shrinking takes dozens of tries, which are wasted on a failure that was only the load.
+	judged = false
 	if again := test(shrinking, []plan.Case{l.Case, l.Case}); shrinking.Err() == nil && !slices.Contains(again, true) {
-		return l, dropped
+		if judged {
+			return l, dropped
+		}
+		// The busy cluster is too slow to tell, so the lead goes to the quiet one as it is.
+		return l, end
 	}
 	l.Case = shrink.Case(shrinking, l.Case, test)
 	return l, end

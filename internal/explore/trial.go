@@ -53,6 +53,11 @@ func (t trial) shows(signature string) bool {
 	return slices.Contains(strings.Split(t.Outcome.Signature, "+"), signature)
 }
 
+// judged reports whether the case got a verdict on the controller. One that did not says nothing for or against a failure.
+func (t trial) judged() bool {
+	return slices.Contains([]judge.Verdict{judge.Pass, judge.Stuck, judge.Unsafe}, t.Outcome.Verdict)
+}
+
 // upTo returns the case as far as a step, and on to the next check.
 func (t trial) upTo(index int) plan.Case {
 	steps := t.Scenario.Steps
