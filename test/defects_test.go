@@ -138,10 +138,12 @@ func complete(u *user, cases []plan.Case) *report.Report {
 // This and the next test each fill the machine, so they do not run beside others.
 func TestEveryDefectIsCaught(t *testing.T) {
 	u := newUser(t)
-	var cases []plan.Case
+	var cases, loops []plan.Case
+	rows := map[string]int{}
 	for i, want := range defects {
 		c := flawedCase(u, want.defect, want.scenario, want.mode)
 		c.Target.Name = fmt.Sprint(i, "-", want.defect)
+		rows[c.Target.Name] = i
 		// A stuck that nobody expects is run again, which would double the test's time.
 		if want.rule == judge.Deadline {
 			c.Target.KnownGaps = []target.KnownGap{{Scenario: want.scenario, Verdict: judge.Stuck}}
@@ -149,12 +151,15 @@ func TestEveryDefectIsCaught(t *testing.T) {
 		if want.rule == string(scenario.NoHotLoop) {
 			// A loop has to be watched for longer than this controller otherwise needs to come to rest.
 			c.Target.Quiet.Duration = 7 * time.Second
+			// It also runs apart, since a full machine does not answer fast enough for any loop to be hot.
+			loops = append(loops, c)
+		} else {
+			cases = append(cases, c)
 		}
-		cases = append(cases, c)
 	}
-	for i, result := range complete(u, cases).Results {
+	for _, result := range slices.Concat(complete(u, cases).Results, complete(u, loops).Results) {
 		t.Run(result.Name(), func(t *testing.T) {
-			g, want := NewWithT(t), defects[i]
+			g, want := NewWithT(t), defects[rows[result.Target]]
 			verdict := judge.Unsafe
 			if want.rule == judge.Deadline || want.rule == judge.Refused {
 				verdict = judge.Stuck

@@ -49,7 +49,8 @@ func TestADisturbanceCatchesWhatARunWithoutItPasses(t *testing.T) {
 	}
 	results := complete(u, cases).Results
 	for i, want := range fragile {
-		u.Expect(results[3*i].Signature).To(HavePrefix(want.signature), results[3*i].Details())
+		// A pod that is deleted once too often also breaks the budget, if it had become available by then.
+		u.Expect(strings.Split(results[3*i].Signature, "+")).To(ContainElement(HavePrefix(want.signature)), results[3*i].Details())
 		u.Expect(results[3*i+1 : 3*i+3]).To(HaveEach(matchers.Pass()))
 	}
 }
