@@ -60,7 +60,7 @@ report: build ## Rewrite REPORT.md from a run of the default matrix
 	cp _artifacts/report/report.md REPORT.md
 
 .PHONY: ecosystem
-ECOSYSTEM := lws prometheus-operator prometheus-operator-repair argo-rollouts kruise-cloneset
+ECOSYSTEM := lws prometheus-operator prometheus-operator-repair argo-rollouts kruise-cloneset kruise-daemonset
 ecosystem: TARGET := $(ECOSYSTEM)
 ecosystem: CLUSTER := local
 ecosystem: build ## Run the third-party targets, and rewrite their rows in docs/ecosystem.md; takes TARGET=, SCENARIO= and ARGS=

@@ -16,6 +16,7 @@ rules:
   - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get]} # when the template changed
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [list]} # whether a container has started
+  - {apiGroups: [""], resources: [nodes], verbs: [get]} # whether a pod's node is unreachable
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -60,6 +60,8 @@ type witness interface {
 	changedAt() (at time.Time, known bool)
 	// crashingSince is when the pod's present crash loop began, or zero.
 	crashingSince(pod *corev1.Pod) time.Time
+	// mayBeCutOff says whether the pod's node is unreachable, or could not be asked about.
+	mayBeCutOff(pod *corev1.Pod) bool
 }
 
 // askAgain is how soon to go back to a witness that had no answer. Nothing that it reads is watched.
@@ -194,6 +196,10 @@ func (o rollout) judge(r replica) decision {
 	}
 	if left := o.left(since); left > 0 {
 		return leave(holdWaiting, min(left, cmp.Or(again, left)))
+	}
+	// A pod that was still starting when its node fell silent shows no sign of that.
+	if r.Spec.NodeName != "" && o.witness.mayBeCutOff(r.Pod) {
+		return leave(holdNodeUnreachable, askAgain)
 	}
 	return decision{pod: r.Pod, why: fmt.Sprintf("it is outdated and has been %s for %s", state, o.settings.unreadyFor)}
 }

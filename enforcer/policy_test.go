@@ -26,14 +26,15 @@ func newSet() *appsv1.StatefulSet {
 
 // told is a witness with fixed answers. Unless it says otherwise, the template changed long ago.
 type told struct {
-	events  []string
-	changed time.Time
-	refused bool
+	events          []string
+	changed         time.Time
+	refused, cutOff bool
 	crashLoops
 }
 
 func (w told) eventReasons(*corev1.Pod) ([]string, bool) { return w.events, !w.refused }
 func (w told) changedAt() (time.Time, bool)              { return w.changed, !w.refused }
+func (w told) mayBeCutOff(*corev1.Pod) bool              { return w.cutOff }
 
 // decide also holds the cache to keeping all that the decision rests on.
 func decide(t *testing.T, o rollout, pods []corev1.Pod) decision {
@@ -227,4 +228,13 @@ func TestACrashLoopThatFlickersReadyIsCaught(t *testing.T) {
 			NewWithT(t).Expect(d.pod != nil).To(Equal(test.deleted))
 		})
 	}
+}
+
+func TestAPodThatWasStartingWhenItsNodeWasLostIsSpared(t *testing.T) {
+	g, set := NewWithT(t), newSet()
+	pods, enforced := podsOf(set, "old:init-ran old:ready old:ready"), settings{Enforced, time.Minute}
+	g.Expect(decide(t, rollout{set, enforced, told{}, now}, pods).pod).To(HaveField("Name", "web-0"))
+	spared := decide(t, rollout{set, enforced, told{cutOff: true}, now}, pods)
+	g.Expect(spared.pod).To(BeNil())
+	g.Expect(spared.hold).To(Equal(holdNodeUnreachable))
 }

@@ -2,10 +2,12 @@ package enforcer
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -28,6 +30,18 @@ func (w apiWitness) eventReasons(pod *corev1.Pod) (reasons []string, known bool)
 		reasons = append(reasons, event.Reason)
 	}
 	return reasons, true
+}
+
+// mayBeCutOff goes by the pod alone where the enforcer has no right to read nodes.
+func (w apiWitness) mayBeCutOff(pod *corev1.Pod) bool {
+	node := &corev1.Node{}
+	if err := w.live.Get(w.ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node); err != nil {
+		ctrl.LoggerFrom(w.ctx).Error(err, "Cannot tell whether a pod's node is reachable", "pod", pod.Name)
+		return !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err)
+	}
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
+	})
 }
 
 func (w apiWitness) changedAt() (at time.Time, known bool) {

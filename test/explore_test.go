@@ -71,6 +71,11 @@ func TestAnInterruptedExplorerWritesItsReport(t *testing.T) {
 // queueDefects show only on a workload that has a queue.
 var queueDefects = []string{"ignores-quota", "frees-quota-early", "keeps-finalizer", "keeps-gate", "leaks-quota"}
 
+// nodeDefects show only in a case that has nodes of its own.
+var nodeDefects = []string{
+	"abandons-disrupted-pods", "counts-evicted-pods", "drops-claims-of-unscheduled-pods", "drops-the-disruption-budget", "keeps-surge-in-the-way", "replaces-lost-pods",
+}
+
 func TestTheExplorerFindsEachDefect(t *testing.T) {
 	if *exploreSeeds == "" {
 		t.Skip("SKIPPED: this takes hours. `make explore-defects` runs it.")
@@ -85,7 +90,7 @@ func TestTheExplorerFindsEachDefect(t *testing.T) {
 			// The sound controller passes all that the explorer asks, so any finding is the defect's.
 			timeToFind(t, 5*time.Minute, "", func(u *user) []string {
 				flawedTarget(u, defect, slices.Contains(queueDefects, defect))
-				return []string{"--target", "flawed.yaml", "--fail-fast"}
+				return []string{"--target", "flawed.yaml", "--fail-fast", fmt.Sprint("--nodes=", slices.Contains(nodeDefects, defect))}
 			})
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
@@ -15,7 +16,9 @@ import (
 )
 
 // Load puts an image archive, which write produces, on the node.
-func (c *Cluster) Load(write func(io.Writer) error) error {
+func (c *Cluster) Load(write func(io.Writer) error) error { return load(c.node, write) }
+
+func load(node nodes.Node, write func(io.Writer) error) error {
 	reader, writer := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
@@ -23,7 +26,7 @@ func (c *Cluster) Load(write func(io.Writer) error) error {
 		writer.CloseWithError(err)
 		written <- err
 	}()
-	err := withOutput(nodeutils.LoadImageArchive(c.node, reader))
+	err := withOutput(nodeutils.LoadImageArchive(node, reader))
 	_ = reader.Close()
 	if writeErr := <-written; err != nil {
 		return errors.Join(err, writeErr)
@@ -34,23 +37,27 @@ func (c *Cluster) Load(write func(io.Writer) error) error {
 // Provide makes sure that the node has an image. It goes through the engine, which has the user's
 // mirrors and logins, and keeps the image for the next cluster. Failing that, the node pulls it.
 func (c *Cluster) Provide(ctx context.Context, image string) error {
+	return c.provide(ctx, c.node, image)
+}
+
+func (c *Cluster) provide(ctx context.Context, node nodes.Node, image string) error {
 	full, offline := app.FullImageName(image), c.options.Cache.IsOffline()
-	if c.nodeHas(ctx, full) {
+	if nodeHas(ctx, node, full) {
 		return nil
 	}
 	var err error
 	switch {
 	case c.engine.has(ctx, image):
-		err = c.copyFromEngine(ctx, image)
+		err = c.copyFromEngine(ctx, node, image)
 	case offline:
 		return fmt.Errorf("neither the node nor %s has the image %s, and the run is offline", c.engine, image)
 	default:
 		if err = c.engine.run(ctx, io.Discard, "pull", "--", full); err == nil {
-			err = c.copyFromEngine(ctx, full)
+			err = c.copyFromEngine(ctx, node, full)
 		}
 	}
 	if err != nil && !offline {
-		pullErr := withOutput(c.node.CommandContext(ctx, "crictl", "pull", full).Run())
+		pullErr := withOutput(node.CommandContext(ctx, "crictl", "pull", full).Run())
 		if pullErr == nil {
 			return nil
 		}
@@ -62,14 +69,14 @@ func (c *Cluster) Provide(ctx context.Context, image string) error {
 	return nil
 }
 
-func (c *Cluster) nodeHas(ctx context.Context, image string) bool {
-	listing, _ := kindexec.Output(c.node.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+image))
+func nodeHas(ctx context.Context, node nodes.Node, image string) bool {
+	listing, _ := kindexec.Output(node.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+image))
 	return len(strings.TrimSpace(string(listing))) > 0
 }
 
-func (c *Cluster) copyFromEngine(ctx context.Context, image string) error {
+func (c *Cluster) copyFromEngine(ctx context.Context, node nodes.Node, image string) error {
 	save := func(args ...string) error {
-		return c.Load(func(w io.Writer) error { return c.engine.run(ctx, w, append(args, "--", image)...) })
+		return load(node, func(w io.Writer) error { return c.engine.run(ctx, w, append(args, "--", image)...) })
 	}
 	// With the containerd image store, a plain archive lists platforms that were never pulled, and the
 	// node refuses it (https://github.com/kubernetes-sigs/kind/issues/3795). Before Docker 28 there is no such flag.
@@ -78,7 +85,7 @@ func (c *Cluster) copyFromEngine(ctx context.Context, image string) error {
 			return err
 		}
 	}
-	if full := app.FullImageName(image); !c.nodeHas(ctx, full) {
+	if full := app.FullImageName(image); !nodeHas(ctx, node, full) {
 		return fmt.Errorf("the archive from %s does not name it %s", c.engine, full)
 	}
 	return nil

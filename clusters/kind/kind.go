@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ type Options struct {
 	Cache          programs.Cache
 }
 
-// Cluster is a kind cluster of one node.
+// Cluster is a kind cluster of one node, and of any workers that were reserved.
 type Cluster struct {
 	clusters.Base
 	options Options
@@ -49,7 +50,8 @@ type Cluster struct {
 	node    nodes.Node
 	manager *staticPod
 	// planes are the control plane's pods whose death would spoil a verdict.
-	planes []*staticPod
+	planes  []*staticPod
+	workers workers
 }
 
 var _ clusters.Provider = (*Cluster)(nil)
@@ -103,15 +105,22 @@ func (c *Cluster) Create(ctx context.Context, _ ...string) (_ string, err error)
 	if err != nil || len(all) == 0 {
 		return "", errors.Join(err, errors.New("kind lists no node"))
 	}
-	c.node = all[0]
+	// The control plane's name comes first.
+	slices.SortFunc(all, func(a, b nodes.Node) int { return strings.Compare(a.String(), b.String()) })
+	c.node, c.workers.nodes = all[0], all[1:]
 	c.manager = &staticPod{Cluster: c, component: "kube-controller-manager"}
 	c.planes = []*staticPod{c.manager, {Cluster: c, component: "kube-scheduler"}, {Cluster: c, component: "kube-apiserver"}}
 	if err := c.awaitReady(ctx); err != nil {
 		return "", err
 	}
+	if err := c.openWorkers(ctx); err != nil {
+		return "", err
+	}
 	for _, image := range c.options.WorkloadImages {
-		if err := c.Provide(ctx, image); err != nil {
-			return "", err
+		for _, node := range all {
+			if err := c.provide(ctx, node, image); err != nil {
+				return "", err
+			}
 		}
 	}
 	return kubeconfig, nil
@@ -173,6 +182,7 @@ etcd:
 		config.Networking.DisableDefaultCNI = true
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: InitConfiguration\nskipPhases: [preflight, addon/coredns]")
 	}
+	c.addWorkers(config)
 	return config
 }
 
@@ -211,7 +221,7 @@ func (c *Cluster) Health(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return c.workers.health()
 }
 
 // ControllerManager implements clusters.Provider.
@@ -250,12 +260,19 @@ func (c *Cluster) Destroy(context.Context) error {
 		return nil
 	}
 	// systemd would otherwise be given time to stop each pod.
-	_ = c.engine.run(context.Background(), io.Discard, "kill", c.ClusterName()+"-control-plane")
+	kill := []string{"kill", c.ClusterName() + "-control-plane"}
+	for _, worker := range c.workers.nodes {
+		kill = append(kill, worker.String())
+	}
+	_ = c.engine.run(context.Background(), io.Discard, kill...)
 	return errors.Join(c.engine.Delete(c.ClusterName()), c.Release())
 }
 
 // Release leaves the cluster running, and removes its temporary folder with the kubeconfig in it.
 func (c *Cluster) Release() error {
+	if c.workers.stopVolumes != nil {
+		c.workers.stopVolumes()
+	}
 	folder := c.folder
 	if c.folder = nil; folder == nil {
 		return nil

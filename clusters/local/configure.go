@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/clusters/local/node"
 	"github.com/rollcall/rollcall/internal/child"
 	"github.com/rollcall/rollcall/internal/pki"
 	"github.com/rollcall/rollcall/internal/process"
@@ -76,7 +77,10 @@ func (c *Cluster) configure() error {
 	newManager := func(name string, port int, kubeconfig, controllers string) *child.Program {
 		return kubernetes(name, port, "/healthz", asClient(kubeconfig,
 			"--controllers="+controllers, "--root-ca-file="+ca, "--service-account-private-key-file="+key,
-			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2", "--profiling=false")...)
+			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2", "--profiling=false",
+			// Each case's lost node is dealt with at once, however many others are lost.
+			"--node-monitor-period=1s", "--node-monitor-grace-period="+node.Grace.String(),
+			"--node-eviction-rate=100", "--secondary-node-eviction-rate=100", "--large-cluster-size-threshold=0")...)
 	}
 	c.newWorkloadManager = func(kubeconfig string) *child.Program {
 		return newManager(workloadManager, workloadsPort, kubeconfig, strings.Join(workloadControllers, ","))

@@ -1,5 +1,5 @@
 // Package local runs a real etcd, API server, controller manager and scheduler as
-// child processes on loopback, beside a simulated node. It needs no root and no container engine.
+// child processes on loopback, beside simulated nodes. It needs no root and no container engine.
 package local
 
 import (
@@ -13,7 +13,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/local/node"
@@ -44,14 +43,15 @@ type Cluster struct {
 	newWorkloadManager func(kubeconfig string) *child.Program
 	// components are in the order that they start in.
 	components []*child.Program
-	stopNode   func()
+	// fleet is nil until the cluster runs.
+	fleet *node.Fleet
 }
 
 var _ clusters.Provider = (*Cluster)(nil)
 
 // New returns a cluster that has yet to be created.
 func New(options Options) *Cluster {
-	c := &Cluster{options: options, stopNode: func() {}}
+	c := &Cluster{options: options}
 	c.Base = clusters.Base{Self: c, Version: options.Version, Path: options.BinDir}
 	return c
 }
@@ -123,11 +123,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	stop, err := node.Start(ctx, c.KubernetesRestConfig())
-	if err != nil {
+	if c.fleet, err = node.StartFleet(ctx, c.KubernetesRestConfig()); err != nil {
 		return fmt.Errorf("starting the simulated node: %w", err)
 	}
-	c.stopNode = sync.OnceFunc(stop)
 	return nil
 }
 
@@ -151,7 +149,7 @@ func (c *Cluster) PID(program string) int {
 }
 
 // StopNode freezes the simulated node, for a test that injects faults.
-func (c *Cluster) StopNode() { c.stopNode() }
+func (c *Cluster) StopNode() { c.fleet.Freeze() }
 
 func (c *Cluster) component(name string) *child.Program {
 	return c.components[slices.IndexFunc(c.components, func(one *child.Program) bool { return one.Name == name })]
@@ -170,7 +168,9 @@ func (c *Cluster) ExportLogs(_ context.Context, dest string) error {
 // Destroy ends the programs and removes the cluster's folder. Nothing in a
 // throwaway cluster needs a graceful end, and an API server may take minutes over one.
 func (c *Cluster) Destroy(context.Context) error {
-	c.stopNode()
+	if c.fleet != nil {
+		c.fleet.Stop()
+	}
 	for _, component := range slices.Backward(c.components) {
 		component.Kill()
 	}

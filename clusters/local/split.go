@@ -34,10 +34,8 @@ func (c *Cluster) ControllerManager() clusters.Program {
 
 // controllers returns those of the cluster's own controller manager, as its flag takes them.
 func (c *Cluster) controllers() string {
-	// The simulated node sends no heartbeats.
-	off := []string{"nodelifecycle"}
-	if c.split {
-		off = append(off, workloadControllers...)
+	if !c.split {
+		return "*"
 	}
-	return "*,-" + strings.Join(off, ",-")
+	return "*,-" + strings.Join(workloadControllers, ",-")
 }

@@ -89,7 +89,7 @@ func (j *Judge) beginWait(step *timeline.Step) {
 	case step.Last:
 		w.hold, w.watchful = finalHold, true
 	case step.Expect == scenario.FaultVisible, step.Expect == scenario.Gone, step.Expect == scenario.OnePod, step.Expect == scenario.BudgetUsed,
-		step.Until != nil:
+		step.Expect == scenario.Drained, step.Until != nil:
 		w.hold = 0
 	}
 	j.wait, j.waits = w, append(j.waits, w)

@@ -65,6 +65,7 @@ func (v *view) obstacle() (*pod, string) {
 		func(p *pod) string {
 			return when(!p.Scheduled && v.missingClaim(p) != "", "is Pending without its claim %s", v.missingClaim(p))
 		},
+		func(p *pod) string { return when(v.hasNowhereToGo(p), "fits on no node") },
 		func(p *pod) string { return when(!v.belongs(p, s) && !v.keptSurge(p, s), "is one replica too many") },
 		func(p *pod) string {
 			return when(p.Live() && !v.available(p, s), "is %s", p.unavailability())
@@ -86,6 +87,9 @@ func (v *view) obstacle() (*pod, string) {
 	}
 	if live == wanted && v.intent.expects == scenario.FaultVisible {
 		return nil, "No pod has been given the faulty revision"
+	}
+	if live == wanted && v.rules.PerNode {
+		return nil, "One node has two pods, and a node has none,"
 	}
 	return nil, fmt.Sprintf("The workload has %s, not %d,", plural.Of(live, "pod"), wanted)
 }

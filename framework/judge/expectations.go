@@ -34,6 +34,8 @@ func (v *view) holds(w *wait, environmentsMove string) bool {
 		return s.mostOut >= min(s.MaxUnavailable, s.Replicas-s.Partition)
 	case scenario.ClaimsRemoved:
 		return v.leftoverClaim() == ""
+	case scenario.Drained:
+		return v.undrained() == nil
 	case scenario.Gone:
 		return v.find(func(p *pod) bool { return slices.Contains(w.removes, p.UID) }) == nil
 	case scenario.OnePod:
@@ -121,6 +123,8 @@ func (v *view) obstacleTo(w *wait) (*pod, string) {
 		return nil, fmt.Sprintf("The most replicas out of service at once is %d, where maxUnavailable allows %d,", s.mostOut, s.MaxUnavailable)
 	case scenario.ClaimsRemoved:
 		return nil, fmt.Sprintf("The claim %s, whose pod was scaled away, is still there", v.leftoverClaim())
+	case scenario.Drained:
+		return v.obstacleToDrain()
 	case scenario.Elapsed:
 		return nil, "The scenario's wait has not begun"
 	case scenario.OnePod:

@@ -5,7 +5,7 @@ package judge
 
 // groupBroken reports whether a fellow of the pod is down or has gone, so that the pod may follow.
 func (v *view) groupBroken(t takedown) bool {
-	return t.leftBehind || v.count(func(p *pod) bool { return p.replica == t.replica && p.Live() }) < v.rules.GroupSize
+	return t.leftBehind && !v.rules.PerNode || v.count(func(p *pod) bool { return p.replica == t.replica && p.Live() }) < v.rules.GroupSize
 }
 
 // leaveFellows takes in a pod that has gone. One that only followed another leaves nobody behind: its fellows are the successors.
@@ -21,7 +21,7 @@ func (j *Judge) leaveFellows(gone *pod) {
 // old group's controller may have made this pod before it saw that, and then it goes with the old group.
 func (v *view) followsLoss(t takedown) bool {
 	for _, lost := range v.world.predecessors {
-		if lost.replica == t.replica && lost.Name != t.Name && v.intent.removed[lost.UID] && v.sight.missedLoss(lost) {
+		if !v.rules.PerNode && lost.replica == t.replica && lost.Name != t.Name && v.intent.removed[lost.UID] && v.sight.missedLoss(lost) {
 			return true
 		}
 	}

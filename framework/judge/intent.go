@@ -24,6 +24,8 @@ type intent struct {
 	removed map[string]bool
 	// created holds the plain objects that the scenario has made.
 	created map[scenario.ObjectName]bool
+	// nodes holds what it has done to each node.
+	nodes map[string]nodeFate
 	// shed is how many unnumbered pods a scale-down may still remove.
 	shed  int
 	quota *int
@@ -32,7 +34,7 @@ type intent struct {
 }
 
 func newIntent() *intent {
-	return &intent{change: creation, maybeRolledOut: map[string]bool{}, removed: map[string]bool{}, created: map[scenario.ObjectName]bool{}}
+	return &intent{change: creation, maybeRolledOut: map[string]bool{}, removed: map[string]bool{}, created: map[scenario.ObjectName]bool{}, nodes: map[string]nodeFate{}}
 }
 
 // spec is one state of the workload that the scenario asked for.
@@ -116,6 +118,9 @@ func (j *Judge) beginStep(step *timeline.Step) {
 		// Only the deletion of the workload sets a spec and waits in one step.
 		j.intent.latest().deleted = step.Expect != ""
 	}
+	if step.Node != nil {
+		j.beginNodeChange(step.Node)
+	}
 	if step.Expect != "" {
 		j.intent.expects = step.Expect
 		j.beginWait(step)
@@ -169,7 +174,7 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 			next.ran[p.Revision]++
 		}
 	}
-	if !j.rules.Ordinals {
+	if !j.view.hasIdentity() {
 		j.intent.shed += max(j.view.allPods(previous)-j.view.allPods(next), 0)
 	}
 	j.intent.specs = append(j.intent.specs, next)

@@ -28,12 +28,19 @@ type churn struct {
 
 func needless(v *view, t takedown, s *spec) string {
 	switch {
-	case !t.replaced, !v.belongs(t.pod, s), v.surplus(s), v.groupBroken(t), v.protects(t.pod, s):
+	case !t.replaced, !v.belongs(t.pod, s), v.surplus(s), v.groupBroken(t), v.protects(t.pod, s), v.stranded(t.pod), v.hasTwin(t.pod):
 		return ""
 	case v.wants(t.pod, s) && !v.predates(t.pod, s):
 		return fmt.Sprintf("The controller %s, which was already on the wanted revision %s.", t, t.Revision)
 	}
 	return when(v.rules.InPlace && t.deleted && v.healthy(t.pod, s), "The controller %s, though this mode updates pods in place.", t)
+}
+
+// hasTwin reports whether a node that is to have one pod has another on the same revision.
+func (v *view) hasTwin(p *pod) bool {
+	return v.rules.PerNode && v.find(func(other *pod) bool {
+		return other != p && other.Live() && other.replica == p.replica && other.Revision == p.Revision
+	}) != nil
 }
 
 func (c *churn) count(v *view, t takedown) *breach {

@@ -9,7 +9,8 @@ var _ = define(invariant{
 
 // forced looks at a pod's last state. Its node reports it stopped before it lets it go, unless someone cuts that short.
 func forced(v *view, p podChange) *breach {
-	if !p.Gone || !p.Running || p.Terminal {
+	// On a lost node nobody can stop the pod, and at-most-one says whether its removal does harm.
+	if !p.Gone || !p.Running || p.Terminal || v.stranded(p.pod) || v.fate(p.pod).deleted {
 		return nil
 	}
 	// The API server gives an unscheduled pod no grace period, and keeps to that if the pod starts while it handles the request.

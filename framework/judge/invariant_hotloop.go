@@ -26,7 +26,7 @@ type spin struct {
 }
 
 func (s *spin) note(v *view, entry timeline.Entry) *breach {
-	if changes := entry.Pod != nil || entry.Claim != nil || entry.Queue != nil || entry.Step != nil && entry.Step.Expect == ""; changes {
+	if changes := entry.Pod != nil || entry.Claim != nil || entry.Queue != nil || entry.Node != nil || entry.Step != nil && entry.Step.Expect == ""; changes {
 		s.writes, s.hot = 0, 0
 	}
 	if entry.Write == nil || s.found {

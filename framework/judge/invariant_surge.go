@@ -87,6 +87,10 @@ func ceiling(v *view, s *spec) int {
 // crowd counts the live pods, and with stopping those that are terminating too. What a scale-down has yet to remove is no surge.
 func crowd(v *view, set string, stopping bool) int {
 	return v.count(func(p *pod) bool {
+		if v.fate(p).deleted || v.rules.PerNode && v.outdated(p, v.intent.latest()) && p.Live() && !v.available(p, v.intent.latest()) {
+			// A node whose old pod is down may have its new one at once.
+			return false
+		}
 		return !p.Terminal && (stopping || !p.Deleting) && v.counts(p, v.intent.latest()) && v.sharesBudget(set, p.Set)
 	}) - v.intent.shed
 }

@@ -138,6 +138,10 @@ func (j *Judge) Observe(entry timeline.Entry) {
 		j.observeEvent(entry.Event)
 	case entry.Write != nil:
 		j.observeWrite(entry.Write)
+	case entry.Node != nil:
+		j.observeNode(entry.Node)
+	case entry.Eviction != nil:
+		j.world.refusals[entry.Eviction.UID] = entry.Eviction.Refusal
 	case entry.Stall != nil:
 		j.observeStall(entry.Stall)
 	case entry.Canary != nil:

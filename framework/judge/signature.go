@@ -27,6 +27,7 @@ const (
 	finalizing podState = "finalizer"
 	looping    podState = "looping"
 	warmingUp  podState = "not-yet-available"
+	unplaced   podState = "no-node"
 )
 
 // change is the last part of a signature: what the scenario did last to the workload or its pods.
@@ -39,6 +40,9 @@ const (
 	scaling     change = "scaling"
 	newSettings change = "settings"
 	podLoss     change = "pod-loss"
+	drain       change = "drain"
+	nodeLoss    change = "node-loss"
+	nodeChange  change = "node-change"
 )
 
 // stateOf describes a pod that a rollout is waiting for, or that the controller has just taken down.
@@ -56,6 +60,8 @@ func (v *view) stateOf(p *pod, s *spec) podState {
 		return noClaim
 	case v.faulty(p):
 		return broken
+	case v.hasNowhereToGo(p):
+		return unplaced
 	case !v.belongs(p, s) && !v.keptSurge(p, s):
 		return surplus
 	case len(p.ReadinessGates) > 0:

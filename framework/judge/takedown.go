@@ -124,7 +124,7 @@ func (v *view) mostOutOfService(s *spec) (most int) {
 
 // outOfService returns how many of the replicas that share a budget with the pod are out of service once t is done.
 func (v *view) outOfService(t takedown, s *spec) int {
-	out := v.budgeted(s)
+	out := v.budgeted(s) - v.unowedNodes(s)
 	for replica, serves := range v.inService(s) {
 		if serves && replica != t.replica && v.sharesBudget(t.Set, v.world.sets[replica]) {
 			out--

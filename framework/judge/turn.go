@@ -18,15 +18,24 @@ func (v *view) environmentsMove(w *wait) string {
 	}
 	settling := w.expect == scenario.Settled
 	for _, p := range v.world.pods {
-		if move := v.podAwaits(p); move != "" && (!settling || !v.keepsRestarting(p)) {
+		move := v.podAwaits(p)
+		if v.stranded(p) {
+			move = v.strandedAwaits(p, w)
+		}
+		if move != "" && (!settling || !v.keepsRestarting(p)) {
 			return fmt.Sprintf("%s %s (%s)", p.Name, move, p.condition())
 		}
+	}
+	if move := v.drainAwaits(); move != "" {
+		return move
 	}
 	return when(settling && !w.alive, "the canary has not answered")
 }
 
 func (v *view) podAwaits(p *pod) string {
 	switch {
+	case v.fate(p).deleted:
+		return "waits for the cluster to collect it, since its node has gone"
 	case p.Live() && v.intent.removed[p.UID]:
 		// The garbage collector can take half a minute to learn of a new kind of owner.
 		return "waits for the cluster to delete it"
@@ -36,7 +45,7 @@ func (v *view) podAwaits(p *pod) string {
 		return "waits for its node to remove it"
 	case !p.Live(), len(p.SchedulingGates) > 0, v.faulty(p) && p.showed:
 		return ""
-	case !v.faulty(p) && !p.Scheduled && v.missingClaim(p) != "":
+	case !v.faulty(p) && !p.Scheduled && v.missingClaim(p) != "", v.hasNowhereToGo(p):
 		return ""
 	case !p.Scheduled:
 		return "waits for the scheduler"

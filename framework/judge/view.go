@@ -63,16 +63,21 @@ func (v *view) count(match func(*pod) bool) int {
 	return n
 }
 
-// spent reports whether the pod is one that has ended and that nobody has to
+// spent reports whether the pod is one that has ended, or is given up on a lost node, and that nobody has to
 // remove: without ordinals, its name does not stand in a successor's way.
 func (v *view) spent(p *pod) bool {
+	if v.stranded(p) {
+		return !v.hasIdentity() && p.Deleting
+	}
 	return !v.rules.Ordinals && p.Terminal && !p.Deleting && len(p.Finalizers) == 0
 }
 
 // converged reads from the pods, never from the status, whether the latest spec is rolled out.
 func (v *view) converged() bool {
 	s := v.intent.latest()
-	done := func(p *pod) bool { return v.belongs(p, s) && v.available(p, s) && !v.outdated(p, s) }
+	done := func(p *pod) bool {
+		return v.belongs(p, s) && v.available(p, s) && !v.outdated(p, s) && !v.fate(p).deleted
+	}
 	if slices.ContainsFunc(v.world.pods, func(p *pod) bool { return !done(p) && !v.spent(p) && (!v.keptSurge(p, s) || !v.available(p, s)) }) {
 		return false
 	}
@@ -102,11 +107,18 @@ func (v *view) healthy(p *pod, s *spec) bool {
 	if (!v.wants(p, s) || v.predates(p, s)) && v.sight.missedRise(p, s) {
 		return false
 	}
+	if v.rules.PerNode {
+		// A node is served by any one of its pods.
+		standsIn := func(other *pod) bool {
+			return other != p && other.replica == p.replica && (v.available(other, s) || v.sight.missedDrop(other, s))
+		}
+		return v.available(p, s) && v.find(standsIn) == nil
+	}
 	return v.wholeReplicas(s, func(member *pod) bool { return member.replica == p.replica && v.available(member, s) }) > 0
 }
 
 func (v *view) surplus(s *spec) bool {
-	return !v.rules.Ordinals && v.count(func(p *pod) bool { return p.Live() }) > v.allPods(s)
+	return !v.hasIdentity() && v.count(func(p *pod) bool { return p.Live() }) > v.allPods(s)
 }
 
 func (v *view) claimsDone() bool {

@@ -23,6 +23,11 @@ type world struct {
 	claims       map[string]timeline.Claim
 	// claimUsers holds the last pod to mount each claim.
 	claimUsers map[string]*pod
+	// nodes holds the case's own. volumeZones holds the zone of each claim, and refusals why each pod could not be evicted, by UID.
+	nodes                 map[string]timeline.Node
+	volumeZones, refusals map[string]string
+	// recovered holds when each node last stopped being unready, by the calm clock.
+	recovered map[string]timeline.Time
 	// owners holds the pods' owners, by UID.
 	owners map[string]*owner
 	// shownIn holds each replica and revision of which some pod has shown its fault.
@@ -54,7 +59,8 @@ func newWorld() *world {
 		departed: map[string]*pod{}, predecessors: map[string]*pod{}, claims: map[string]timeline.Claim{},
 		events: map[[2]string]bool{}, stalls: map[string]bool{},
 		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{}, replicas: map[string]int{}, owners: map[string]*owner{},
-		templates: map[string]int{},
+		templates: map[string]int{}, nodes: map[string]timeline.Node{}, volumeZones: map[string]string{}, refusals: map[string]string{},
+		recovered: map[string]timeline.Time{},
 	}
 }
 
@@ -147,6 +153,8 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	withdrawn := p.Serving() && len(next.ReadinessGates) > 0
 	switch {
 	case j.intent.removed[p.UID]:
+	case j.view.takenWithItsNode(p, next):
+		j.intent.removed[p.UID] = true
 	case next.Disruption != "":
 		j.disturb("The cluster itself took %s away (%s), so the rollout was disturbed.", p.Name, next.Disruption)
 	case deleted && next.Evicted && !j.rules.Tapped:
@@ -183,6 +191,7 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 	}
 	p.Pod, p.showed = *next, p.showed && !updated
 	j.noteOwner(p)
+	j.bindVolumes(p)
 	j.noteSymptom(p)
 	if wasServing && !tookDown && (!p.Serving() || p.availableAt(j.intent.latest()) > availableAt) {
 		p.drops = append(p.drops, drop{j.world.calm, availableAt, next.Version})

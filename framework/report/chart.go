@@ -86,6 +86,11 @@ func newChart(t *timeline.Timeline, findings []judge.Finding) *chart {
 		case entry.Write != nil && entry.Write.Removes() && entry.Write.OnPod(entry.Write.Name) && deletions < maxDeletions:
 			deletions++
 			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: "↓", Text: fmt.Sprintf("%s: %s", entry.Write.By, entry.Write), Look: "write"})
+		case entry.Eviction != nil && deletions < maxDeletions:
+			deletions++
+			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: "⊘", Text: fmt.Sprintf("the drain could not evict %s: %s", entry.Eviction.Pod, entry.Eviction.Refusal), Look: "write"})
+		case entry.Node != nil:
+			c.addNode(entry.At, entry.Node)
 		case entry.Pod != nil:
 			c.addPod(entry.At, entry.Pod)
 		}
@@ -100,26 +105,50 @@ func newChart(t *timeline.Timeline, findings []judge.Finding) *chart {
 	return c
 }
 
-func (c *chart) addPod(at timeline.Time, pod *timeline.Pod) {
-	i := slices.IndexFunc(c.Lanes, func(l *lane) bool { return l.Name == pod.Name })
-	if i < 0 {
-		i, c.Lanes = len(c.Lanes), append(c.Lanes, &lane{Name: pod.Name, ordinal: pod.Ordinal})
+// addNode gives a node a lane below those of the pods.
+func (c *chart) addNode(at timeline.Time, node *timeline.Node) {
+	next := span{From: at, To: -1, Revision: cmp.Or(node.Zone, "node"), Look: "node", State: "Ready"}
+	switch {
+	case node.Unreachable:
+		next.Look, next.State = "node lost", "unreachable"
+	case node.Unready:
+		next.Look, next.State = "node lost", "NotReady"
+	case node.Cordoned:
+		next.Look, next.State = "node cordoned", "cordoned"
 	}
+	c.lane(node.Name, math.MaxInt32).extend(next, node.Gone)
+}
+
+func (c *chart) lane(name string, ordinal int) *lane {
+	i := slices.IndexFunc(c.Lanes, func(l *lane) bool { return l.Name == name })
+	if i < 0 {
+		i, c.Lanes = len(c.Lanes), append(c.Lanes, &lane{Name: name, ordinal: ordinal})
+	}
+	return c.Lanes[i]
+}
+
+func (c *chart) addPod(at timeline.Time, pod *timeline.Pod) {
 	if !slices.Contains(c.Revisions, pod.Revision) {
 		c.Revisions = append(c.Revisions, pod.Revision)
 	}
 	next := span{From: at, To: -1, Revision: pod.Revision, Colour: slices.Index(c.Revisions, pod.Revision) % colours, Message: pod.Message, uid: pod.UID}
-	next.Look, next.State = look(pod)
-	l := c.Lanes[i]
+	if next.Look, next.State = look(pod); pod.Node != "" {
+		next.State += " on " + pod.Node
+	}
+	c.lane(pod.Name, pod.Ordinal).extend(next, pod.Gone)
+}
+
+// extend ends the last span, unless the next looks the same.
+func (l *lane) extend(next span, gone bool) {
 	if n := len(l.Spans); n > 0 && l.Spans[n-1].To < 0 {
 		last := &l.Spans[n-1]
-		if !pod.Gone && last.uid == next.uid && last.Look == next.Look && last.Revision == next.Revision {
+		if !gone && last.uid == next.uid && last.Look == next.Look && last.Revision == next.Revision {
 			last.State, last.Message = next.State, cmp.Or(next.Message, last.Message)
 			return
 		}
-		last.To = at
+		last.To = next.From
 	}
-	if !pod.Gone {
+	if !gone {
 		l.Spans = append(l.Spans, next)
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/batch"
+	"github.com/rollcall/rollcall/internal/lab"
 	"github.com/rollcall/rollcall/internal/remote"
 	"github.com/rollcall/rollcall/internal/suggest"
 )
@@ -50,7 +51,7 @@ func Open(ctx context.Context, selection plan.Selection, options engine.Options)
 			l.targets = append(l.targets, c.Target)
 		}
 	}
-	options.Shard = selection.Shard.String()
+	options.Shard, options.Nodes = selection.Shard.String(), max(options.Nodes, lab.Nodes(cases...))
 	// To pick a provider may take a trial cluster, so ctx has a say until Open returns.
 	lasting, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, interrupt)()

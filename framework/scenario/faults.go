@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/rollcall/rollcall/internal/app"
 	"github.com/rollcall/rollcall/internal/model"
@@ -74,7 +75,9 @@ var faults = []faultDefinition{{
 }, {
 	name: UnmatchedSelector,
 	inject: []app.Injection{
-		func(p *app.Pod) { p.Spec.NodeSelector = map[string]string{noSuchNode: "true"} },
+		func(p *app.Pod) {
+			p.Spec.NodeSelector = labels.Merge(p.Spec.NodeSelector, labels.Set{noSuchNode: "true"})
+		},
 		func(p *app.Pod) { p.RequireNodeLabel(noSuchNode) },
 	},
 	symptom: app.FitsNoNode(),

@@ -17,18 +17,30 @@ type history struct {
 	held      map[int]bool
 	revisions map[string]bool
 	previous  State
+	// nodes counts all that the case has had, and troubles holds what is wrong with some, by the ordinal that names each.
+	nodes    int
+	troubles map[int]trouble
 }
 
 // CheckSteps checks the steps so far of a scenario that is being built in code. Unlike a file's, they may end in any step.
 func (s *Scenario) CheckSteps() error {
-	path, err := s.Workload.validate()
-	if path = "workload." + path; err == nil {
+	path, err := s.validateStart()
+	if err == nil {
 		path, err = s.admitSteps()
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", strings.TrimRight(path, "."), err)
 	}
 	return nil
+}
+
+// validateStart checks what the case starts with.
+func (s *Scenario) validateStart() (string, error) {
+	if key, err := s.Nodes.validate(); err != nil {
+		return "nodes." + key, err
+	}
+	key, err := s.Workload.validate()
+	return "workload." + key, err
 }
 
 // validateSteps rejects steps that no controller could satisfy, or that check nothing.
@@ -46,7 +58,10 @@ func (s *Scenario) admitSteps() (string, error) {
 	if len(s.Steps) == 0 || len(s.Steps) > MaxSteps {
 		return "steps", fmt.Errorf("steps must list between 1 and %d steps", MaxSteps)
 	}
-	past := history{objects: map[ObjectName]bool{}, held: map[int]bool{}, revisions: map[string]bool{}}
+	past := history{objects: map[ObjectName]bool{}, held: map[int]bool{}, revisions: map[string]bool{}, troubles: map[int]trouble{}}
+	if s.Nodes != nil {
+		past.nodes = s.Nodes.Count
+	}
 	// Working out the states costs time for each ordinal.
 	if i := slices.IndexFunc(s.Steps, func(step Step) bool { return step.Apply != nil && len(step.Apply.Ordinals) > MaxReplicas }); i >= 0 {
 		return fmt.Sprintf("steps.%d.apply.ordinals", i), fmt.Errorf("ordinals may list at most %d pods", MaxReplicas)

@@ -23,6 +23,8 @@ const (
 	FreshTemplate Invariant = "fresh-template"
 	QuotaHeld     Invariant = "quota-held"
 	NoHotLoop     Invariant = "no-hot-loop"
+	AtMostOne     Invariant = "at-most-one"
+	DrainBudget   Invariant = "drain-budget"
 )
 
 // Terms say who is held to an invariant.

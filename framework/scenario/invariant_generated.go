@@ -12,6 +12,8 @@ var invariantTerms = []Terms{
 	{Name: "quota", Since: 1, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: "a queue"},
 	{Name: "status", Since: 1, Modes: []Mode(nil), Needs: "workload.status.done and workload.status.observedGeneration"},
 	{Name: "storage", Since: 1, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: ""},
+	{Name: "at-most-one", Since: 2, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: "ordinals"},
+	{Name: "drain-budget", Since: 2, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: ""},
 	{Name: "fresh-template", Since: 2, Modes: []Mode(nil), Needs: ""},
 	{Name: "no-force-delete", Since: 2, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: ""},
 	{Name: "no-hot-loop", Since: 2, Modes: []Mode{"ordered", "parallel", "recreate", "on-delete"}, Needs: ""},

@@ -83,8 +83,8 @@ func (s *Scenario) validate(extraModes []Mode) (string, error) {
 			return fmt.Sprintf("invariants.%d", i), err
 		}
 	}
-	if key, err := s.Workload.validate(); err != nil {
-		return "workload." + key, err
+	if path, err := s.validateStart(); err != nil {
+		return path, err
 	}
 	if path, err := s.validateSteps(); err != nil {
 		return path, err
@@ -108,6 +108,7 @@ func (s Settings) validate() (string, error) {
 		{"minReadySeconds", s.MinReadySeconds, 3600},
 		{"startOrdinal", s.StartOrdinal, 1_000_000},
 		{"stopSeconds", s.StopSeconds, 60},
+		{"evictAfterSeconds", s.EvictAfterSeconds, 60},
 	} {
 		if setting.value != nil && (*setting.value < 0 || *setting.value > setting.most) {
 			return setting.key, fmt.Errorf("%s must be between 0 and %d", setting.key, setting.most)
@@ -118,6 +119,14 @@ func (s Settings) validate() (string, error) {
 	}
 	if err := checkAmount("maxSurge", s.MaxSurge); err != nil {
 		return "maxSurge", err
+	}
+	if budget := s.DisruptionBudget; budget != nil && (budget.MinAvailable < 1 || budget.MinAvailable > MaxReplicas) {
+		return "disruptionBudget", fmt.Errorf("disruptionBudget needs a minAvailable between 1 and %d", MaxReplicas)
+	}
+	if s.Placement != nil {
+		if err := suggest.Check("placement", *s.Placement, Placements()); err != nil {
+			return "placement", err
+		}
 	}
 	if s.WhenScaled != nil {
 		return "whenScaled", suggest.Check("policy", *s.WhenScaled, Retentions())

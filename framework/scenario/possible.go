@@ -11,29 +11,44 @@ import (
 	"github.com/rollcall/rollcall/internal/model"
 )
 
+// Identity is what a pod hands down to its successor.
+type Identity = model.Identity
+
+// The identities.
+const (
+	// AnyIdentity is for a scenario that has yet to meet a target.
+	AnyIdentity = model.AnyIdentity
+	ByOrdinal   = model.ByOrdinal
+	ByNode      = model.ByNode
+	NoIdentity  = model.NoIdentity
+)
+
 // Impossible finds a step that no correct controller could get past in a standard mode.
 // It returns the step's index and the cause, or nil if it finds none.
-func (s *Scenario) Impossible(standard Mode) (int, error) {
-	return s.first(model.Never, standard, false)
+func (s *Scenario) Impossible(standard Mode, identity Identity) (int, error) {
+	return s.first(model.Never, standard, identity)
 }
 
 // Uncertain finds a step that some correct controller might be blamed for in a standard mode, if only by the luck of timing.
 // It returns the step's index and the cause, or nil if every correct controller passes the scenario.
-func (s *Scenario) Uncertain(standard Mode, unnumbered bool) (int, error) {
-	return s.first(model.Maybe, standard, unnumbered)
+func (s *Scenario) Uncertain(standard Mode, identity Identity) (int, error) {
+	return s.first(model.Maybe, standard, identity)
 }
 
 var strategies = map[Mode]model.Strategy{Ordered: model.Ordered, Parallel: model.Parallel, Recreate: model.Recreate, OnDelete: model.OnDelete}
 
-func (s *Scenario) first(answer model.Answer, standard Mode, unnumbered bool) (int, error) {
+func (s *Scenario) first(answer model.Answer, standard Mode, identity Identity) (int, error) {
 	strategy, known := strategies[standard]
 	if !known {
 		// A target's own mode may be like any.
 		return 0, nil
 	}
 	terms := model.Terms{
-		Strategy: strategy, Unnumbered: unnumbered,
+		Strategy: strategy, Identity: identity,
 		Status: slices.Contains(s.Invariants, Status), FreshTemplate: slices.Contains(s.Invariants, FreshTemplate),
+	}
+	if s.Nodes != nil {
+		terms.Nodes, terms.Zones = s.Nodes.Count, s.Nodes.Zones
 	}
 	for i, outlook := range s.outlooks(terms) {
 		if outlook.Answer >= answer {
@@ -47,7 +62,7 @@ func (s *Scenario) first(answer model.Answer, standard Mode, unnumbered bool) (i
 func (s *Scenario) validatePossible() (path string, err error) {
 	for _, mode := range slices.Compact(slices.Sorted(slices.Values(s.Modes))) {
 		var index int
-		if index, err = s.Impossible(mode); err == nil {
+		if index, err = s.Impossible(mode, AnyIdentity); err == nil {
 			return "", nil
 		}
 		path = fmt.Sprintf("steps.%d", index)
@@ -58,7 +73,7 @@ func (s *Scenario) validatePossible() (path string, err error) {
 // outlooks takes the model through the steps.
 func (s *Scenario) outlooks(terms model.Terms) iter.Seq2[int, model.Outlook] {
 	return func(yield func(int, model.Outlook) bool) {
-		r := rehearsal{model: model.New(terms), byID: map[string]*model.Revision{}, byName: map[string]*model.Revision{}}
+		r := rehearsal{model: model.New(terms), identity: terms.Identity, byID: map[string]*model.Revision{}, byName: map[string]*model.Revision{}}
 		for i, state := range s.States() {
 			if !yield(i, r.model.Trusted(s.Steps[i].action().foresee(r, state))) {
 				return
@@ -69,12 +84,21 @@ func (s *Scenario) outlooks(terms model.Terms) iter.Seq2[int, model.Outlook] {
 
 // rehearsal puts a scenario's steps into the model's terms.
 type rehearsal struct {
-	model *model.Workload
+	model    *model.Workload
+	identity Identity
 	// byName holds the last revision to have each name.
 	byID, byName map[string]*model.Revision
 }
 
+// resize follows a change in the number of nodes, which for some workloads is the number of replicas.
+func (r rehearsal) resize(state State) {
+	if r.identity == ByNode {
+		r.model.Apply(r.spec(state))
+	}
+}
+
 func (r rehearsal) spec(state State) model.Spec {
+	state = state.As(r.identity)
 	wanted := state.Revision
 	revision := r.byID[wanted.ID()]
 	if revision == nil {
@@ -97,6 +121,8 @@ func (r rehearsal) spec(state State) model.Spec {
 	return model.Spec{
 		Revision: revision, Replicas: state.Replicas, Start: state.StartOrdinal, Partition: state.Partition,
 		Budget: budget, MinReadySeconds: state.MinReadySeconds, StopSeconds: state.StopSeconds,
-		Surge: surge, DeletesClaims: state.WhenScaled == Delete,
+		Surge: surge, DeletesClaims: state.WhenScaled == Delete, Storage: state.Storage || state.OptionalStorage,
+		OnePerNode: state.Placement == OnePerNode, Spread: state.Placement == SpreadOverZones,
+		MinAvailable: state.DisruptionBudget.MinAvailable, LeavesLostNodes: state.EvictAfterSeconds != nil,
 	}
 }

@@ -94,7 +94,7 @@ func TestWhatDependsOnTimingOrOnTheControllerIsUncertain(t *testing.T) {
 		if test.doubt != "" {
 			wanted = MatchError(ContainSubstring(test.doubt))
 		}
-		_, err = s.Uncertain(scenario.Mode(test.mode), false)
+		_, err = s.Uncertain(scenario.Mode(test.mode), scenario.ByOrdinal)
 		g.Expect(err).To(wanted, test.steps)
 	}
 }
@@ -106,7 +106,7 @@ func TestTheCatalogueIsPossibleInEachOfItsModes(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, s := range catalog.Scenarios {
 		for _, mode := range s.Modes {
-			_, err := s.Impossible(mode)
+			_, err := s.Impossible(mode, scenario.AnyIdentity)
 			g.Expect(err).NotTo(HaveOccurred(), "%s (%s)", s.Name, mode)
 		}
 	}

@@ -32,6 +32,8 @@ type Scenario struct {
 	Invariants []Invariant `json:"invariants,omitempty"`
 	// Features are what a target must support, besides those that the settings and steps imply.
 	Features []Feature `json:"features,omitempty"`
+	// Nodes gives the case nodes of its own. Without it, pods run wherever the cluster has room.
+	Nodes *Nodes `json:"nodes,omitempty"`
 	// Workload holds the settings that the workload starts with.
 	Workload Settings `json:"workload,omitzero"`
 	Steps    []Step   `json:"steps"`

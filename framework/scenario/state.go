@@ -31,6 +31,38 @@ type Settings struct {
 	Sidecar *bool `json:"sidecar,omitempty"`
 	// StopSeconds is how long a pod takes to stop.
 	StopSeconds *int `json:"stopSeconds,omitempty"`
+	// Placement is a rule, which the scheduler must keep, on where the pods go.
+	Placement *Placement `json:"placement,omitempty"`
+	// DisruptionBudget gives the pods a PodDisruptionBudget.
+	DisruptionBudget *DisruptionBudget `json:"disruptionBudget,omitempty"`
+	// EvictAfterSeconds is how long a pod tolerates an unreachable node. It defaults to the cluster's five minutes.
+	EvictAfterSeconds *int `json:"evictAfterSeconds,omitempty"`
+}
+
+// Placement is a rule on where pods go.
+type Placement string
+
+// The rules.
+const (
+	// OnePerNode is a required anti-affinity.
+	OnePerNode Placement = "one-per-node"
+	// SpreadOverZones lets no zone have two pods more than another.
+	SpreadOverZones Placement = "spread-over-zones"
+)
+
+// Placements lists the rules.
+func Placements() []Placement { return []Placement{OnePerNode, SpreadOverZones} }
+
+// DisruptionBudget is a PodDisruptionBudget.
+type DisruptionBudget struct {
+	MinAvailable int `json:"minAvailable"`
+	// AlwaysEvictsUnready lets a pod that is not Ready be evicted even while too few are.
+	AlwaysEvictsUnready bool `json:"alwaysEvictsUnready,omitempty"`
+}
+
+// needNodes reports whether some setting means nothing without nodes of the case's own.
+func (s Settings) needNodes() bool {
+	return s.Placement != nil || s.DisruptionBudget != nil || s.EvictAfterSeconds != nil
 }
 
 // Retention is a policy on claims, in the words of a StatefulSet.
@@ -62,6 +94,11 @@ func (s Settings) words() []string {
 	words = appendSetting(words, "bareStrategy", s.BareStrategy)
 	words = appendSetting(words, "sidecar", s.Sidecar)
 	words = appendSetting(words, "stopSeconds", s.StopSeconds)
+	words = appendSetting(words, "placement", s.Placement)
+	if s.DisruptionBudget != nil {
+		words = append(words, fmt.Sprint("minAvailable=", s.DisruptionBudget.MinAvailable))
+	}
+	words = appendSetting(words, "evictAfterSeconds", s.EvictAfterSeconds)
 	return appendSetting(words, "startOrdinal", s.StartOrdinal)
 }
 
@@ -111,11 +148,25 @@ type State struct {
 	BareStrategy bool
 	Sidecar      bool
 	StopSeconds  int
+	// HasNodes says that the case has nodes of its own, and Nodes how many. The rest are zero where the scenario does not set them.
+	HasNodes          bool
+	Nodes             int
+	Placement         Placement
+	DisruptionBudget  DisruptionBudget
+	EvictAfterSeconds *int
 }
 
 // DefaultState returns the state of a scenario that sets nothing.
 func DefaultState() State {
 	return State{Replicas: 3, MaxUnavailable: intstr.FromInt32(1)}
+}
+
+// As returns the state as it is for pods with this identity. A workload with a pod on each node has as many replicas as there are nodes.
+func (s State) As(identity Identity) State {
+	if identity == ByNode && s.HasNodes && s.Replicas > 0 {
+		s.Replicas = s.Nodes
+	}
+	return s
 }
 
 // Budget returns maxUnavailable in replicas. A percentage rounds up, as
@@ -142,6 +193,9 @@ func (s State) with(change Settings) State {
 	s.BareStrategy = *cmp.Or(change.BareStrategy, &s.BareStrategy)
 	s.Sidecar = *cmp.Or(change.Sidecar, &s.Sidecar)
 	s.StopSeconds = *cmp.Or(change.StopSeconds, &s.StopSeconds)
+	s.Placement = *cmp.Or(change.Placement, &s.Placement)
+	s.DisruptionBudget = *cmp.Or(change.DisruptionBudget, &s.DisruptionBudget)
+	s.EvictAfterSeconds = cmp.Or(change.EvictAfterSeconds, s.EvictAfterSeconds)
 	if s.MaxSurge = cmp.Or(change.MaxSurge, s.MaxSurge); s.MaxSurge == nil && isZero(s.MaxUnavailable) {
 		s.MaxSurge = new(intstr.FromInt32(1))
 	}
@@ -152,6 +206,9 @@ func (s State) with(change Settings) State {
 func (s *Scenario) States() []State {
 	states := make([]State, len(s.Steps))
 	state := DefaultState().with(s.Workload)
+	if s.Nodes != nil {
+		state.HasNodes, state.Nodes = true, s.Nodes.Count
+	}
 	known := map[string]Revision{}
 	for i, step := range s.Steps {
 		if c, changes := step.action().(changer); changes {

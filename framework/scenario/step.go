@@ -42,6 +42,8 @@ type traits struct {
 	early, checks bool
 	// pod is the ordinal of the pod that it acts on.
 	pod *int
+	// node is what it does to a node.
+	node stage.NodeAct
 }
 
 // kind ties a key in a scenario file to its action.

@@ -72,6 +72,12 @@ func (a *Apply) admit(h *history, state State) (string, error) {
 		return "storage", errors.New("storage cannot change once the workload exists")
 	case (a.Sidecar != nil || a.StopSeconds != nil || a.BareStrategy != nil) && h.exists:
 		return "", errors.New("sidecar, stopSeconds and bareStrategy cannot change once the workload exists")
+	case a.needNodes() && h.exists:
+		return "", errors.New("placement, disruptionBudget and evictAfterSeconds cannot change once the workload exists")
+	case h.nodes == 0 && (state.Placement != "" || state.DisruptionBudget.MinAvailable > 0 || state.EvictAfterSeconds != nil):
+		return "", errors.New("placement, disruptionBudget and evictAfterSeconds need nodes of the case's own, as in `nodes: {count: 3}`")
+	case h.nodes > 0 && a.Fault.FillsNode():
+		return "fault", fmt.Errorf("the fault %s fills the node that cases share, so it cannot go with nodes", a.Fault)
 	case state.MaxSurge != nil && isZero(*state.MaxSurge) && isZero(state.MaxUnavailable):
 		return "", errors.New("with both maxUnavailable and maxSurge at 0, no pod could ever be replaced")
 	case state.BareStrategy && (state.MaxSurge != nil || state.Partition > 0 || state.MaxUnavailable != DefaultState().MaxUnavailable):

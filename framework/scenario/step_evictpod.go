@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/rollcall/rollcall/internal/model"
@@ -18,6 +19,9 @@ func (s evictPod) describe() string { return fmt.Sprintf("evict pod %d", s) }
 func (s evictPod) traits() traits   { return onPod(int(s), evictPods) }
 
 func (s evictPod) admit(h *history, state State) (string, error) {
+	if state.DisruptionBudget.MinAvailable > 0 {
+		return "", errors.New("the disruptionBudget may refuse an eviction; use drainNode, which allows for that")
+	}
 	return "", h.admitPod(int(s), state)
 }
 func (s evictPod) foresee(r rehearsal, _ State) model.Outlook { return r.model.Lose(int(s)) }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/rollcall/rollcall/internal/model"
 	"github.com/rollcall/rollcall/internal/stage"
@@ -26,6 +28,7 @@ const (
 	QuotaBalanced Expectation = "quota-balanced"
 	BudgetUsed    Expectation = "budget-used"
 	ClaimsRemoved Expectation = "claims-removed"
+	Drained       Expectation = "drained"
 	// Gone is what the steps that remove pods wait for. A file does not name it.
 	Gone Expectation = "gone"
 	// OnePod is what an expectPod step waits for. A file does not name it.
@@ -36,7 +39,7 @@ const (
 
 // Expectations lists what an expect step may name.
 func Expectations() []Expectation {
-	return []Expectation{Converged, FaultVisible, Settled, StatusDone, StatusReady, Gated, QuotaBalanced, BudgetUsed, ClaimsRemoved}
+	return []Expectation{Converged, FaultVisible, Settled, StatusDone, StatusReady, Gated, QuotaBalanced, BudgetUsed, ClaimsRemoved, Drained}
 }
 
 func (e Expectation) describe() string { return "expect " + string(e) }
@@ -61,6 +64,8 @@ func (e Expectation) admit(h *history, state State) (string, error) {
 		return "", fmt.Errorf("no controller can converge on revision %s, which has the fault %s", state.Revision.Name, state.Revision.Fault)
 	case e == Converged && len(h.held) > 0:
 		return "", errors.New("no controller can converge while a pod is held; release it first")
+	case e == Drained && !slices.ContainsFunc(slices.Collect(maps.Values(h.troubles)), func(t trouble) bool { return t.draining }):
+		return "", errors.New("no node is being drained; put a drainNode before this")
 	case e == ClaimsRemoved && state.WhenScaled != Delete:
 		return "", fmt.Errorf("claims are kept unless the workload has `whenScaled: %s`", Delete)
 	}
@@ -87,6 +92,8 @@ func (e Expectation) foresee(r rehearsal, _ State) model.Outlook {
 		return w.BudgetUsed()
 	case ClaimsRemoved:
 		return w.ClaimsRemoved()
+	case Drained:
+		return w.Drained()
 	}
 	return model.Outlook{Answer: model.Maybe, Why: fmt.Sprintf("the model does not know the expectation %s", e)}
 }
@@ -100,11 +107,14 @@ func (e Expectation) reproduce(sh stage.Script, at position) {
 	switch e {
 	case Converged:
 		letRolloutBegin(sh, state)
-		pods, updated := state.Replicas*facts.PodsPerReplica, max(state.Replicas-state.Partition, 0)*facts.PodsPerReplica
+		pods, updated := facts.Replicas*facts.PodsPerReplica, max(facts.Replicas-state.Partition, 0)*facts.PodsPerReplica
 		sh.Command("await", "converged", fmt.Sprint(pods), fmt.Sprint(updated), facts.Token)
 		if state.MinReadySeconds > 0 {
 			sh.Line("sleep %d", state.MinReadySeconds)
 		}
+		return
+	case Drained:
+		sh.Command("await", "drained")
 		return
 	case FaultVisible:
 		sh.Command("await", "has_revision", facts.Token)

@@ -66,7 +66,7 @@ func (p RolloutPoint) foresee(r rehearsal, state State) model.Outlook {
 	case max(updated, ready) > reach.Updated:
 		return never("%s can reach only %d of the replicas", state.Revision.Name, reach.Updated)
 	case ready > reach.Ready:
-		return never("the quota lets in %d of the replicas", reach.Ready)
+		return never("the quota or a lost node lets only %d of the replicas be Ready", reach.Ready)
 	case outdated < reach.Outdated:
 		return never("%d of the replicas must stay as they are", reach.Outdated)
 	case max(updated, ready, state.Replicas-outdated) > reach.Sure:

@@ -27,7 +27,7 @@ func TestARolloutPointThatMeansNothingOrIsOutOfReachIsRefused(t *testing.T) {
 		{"parallel", threeUp + "apply: {revision: v2, partition: 2}; expectRollout: {ready: 2}", "11: no rollout can get that far: v2 can reach only 1"},
 		{"parallel", threeUp + "apply: {revision: v2, partition: 2}; expectRollout: {outdated: 1}", "11: no rollout can get that far: 2 of the replicas must stay"},
 		{"on-delete", updating + "expectRollout: {updated: 1}", "11: no rollout can get that far: v2 can reach only 0"},
-		{"parallel", "setQuota: 1; apply: {revision: v1}; expectRollout: {ready: 2}", "10: no rollout can get that far: the quota lets in 1"},
+		{"parallel", "setQuota: 1; apply: {revision: v1}; expectRollout: {ready: 2}", "10: no rollout can get that far: the quota or a lost node lets only 1"},
 	} {
 		_, err := read(test.mode, test.steps)
 		NewWithT(t).Expect(err).To(MatchError(HavePrefix("s.yaml:"+test.fault)), test.steps)
@@ -52,7 +52,7 @@ func TestARolloutPointIsCertainOnlyOnTheWayToConverging(t *testing.T) {
 		g := NewWithT(t)
 		s, err := read(test.mode, test.steps)
 		g.Expect(err).NotTo(HaveOccurred(), test.steps)
-		_, doubt := s.Uncertain(scenario.Mode(test.mode), false)
+		_, doubt := s.Uncertain(scenario.Mode(test.mode), scenario.ByOrdinal)
 		g.Expect(doubt == nil).To(Equal(test.certain), "%s: %v", test.steps, doubt)
 	}
 }

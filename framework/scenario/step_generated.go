@@ -4,8 +4,12 @@ package scenario
 
 // Step does exactly one thing.
 type Step struct {
+	// AddNode adds a node, in the zone that has fewest which take pods.
+	AddNode bool `json:"addNode,omitempty"`
 	// Apply creates or updates the workload.
 	Apply *Apply `json:"apply,omitempty"`
+	// CordonNode keeps new pods off the node of the pod with this ordinal.
+	CordonNode *int `json:"cordonNode,omitempty"`
 	// CrashAfter kills the controller once this write has been applied, before it hears so, and starts it again.
 	CrashAfter *Write `json:"crashAfter,omitempty"`
 	// Create makes a plain object in the case's namespace.
@@ -14,10 +18,14 @@ type Step struct {
 	Delete *ObjectName `json:"delete,omitempty"`
 	// DeleteClaim deletes the claim of the pod with this ordinal.
 	DeleteClaim *int `json:"deleteClaim,omitempty"`
+	// DeleteNode stops the node of the pod with this ordinal for good, and deletes its Node.
+	DeleteNode *int `json:"deleteNode,omitempty"`
 	// DeletePod deletes the pod with this ordinal and waits until it is gone.
 	DeletePod *int `json:"deletePod,omitempty"`
 	// DeleteWorkload deletes the workload and waits until its pods are gone.
 	DeleteWorkload bool `json:"deleteWorkload,omitempty"`
+	// DrainNode cordons the node of the pod with this ordinal, and keeps trying to evict its pods while later steps are taken.
+	DrainNode *int `json:"drainNode,omitempty"`
 	// EndPod leaves the pod with this ordinal Succeeded, as a node does that evicts a pod which exits 0.
 	EndPod *int `json:"endPod,omitempty"`
 	// EvictPod evicts the pod with this ordinal through the API and waits until it is gone.
@@ -34,12 +42,18 @@ type Step struct {
 	HoldPod *int `json:"holdPod,omitempty"`
 	// HoldWatch keeps the news of one resource from the controller for a few seconds, while the next step is taken.
 	HoldWatch *WatchHold `json:"holdWatch,omitempty"`
+	// LoseNode cuts the node of the pod with this ordinal off, and waits until the cluster calls it unreachable.
+	LoseNode *int `json:"loseNode,omitempty"`
 	// ReleasePod removes the finalizer of an earlier HoldPod and waits until the pod is gone.
 	ReleasePod *int `json:"releasePod,omitempty"`
 	// RestartController kills the controller under test and starts it again.
 	RestartController bool `json:"restartController,omitempty"`
+	// RestoreNode brings back the node that an earlier LoseNode cut off with this ordinal.
+	RestoreNode *int `json:"restoreNode,omitempty"`
 	// SetQuota sets the quota of the case's queue, in pods.
 	SetQuota *int `json:"setQuota,omitempty"`
+	// UncordonNode ends the cordon, and any drain, that an earlier step began with this ordinal.
+	UncordonNode *int `json:"uncordonNode,omitempty"`
 	// Update merges these fields into a plain object.
 	Update Object `json:"update,omitempty"`
 	// Wait lets time pass, such as 10s or a whole deadline, while the invariants are checked.

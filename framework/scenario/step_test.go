@@ -32,7 +32,7 @@ func play(g *WithT, steps string) played {
 	s, err := read("parallel", steps+"; "+settles)
 	g.Expect(err).NotTo(HaveOccurred())
 	index := len(s.Steps) - 2
-	step, cluster, script := s.Staged(index), &fakeCluster{}, &fakeScript{}
+	step, cluster, script := s.Staged(index), &fakeCluster{}, &fakeScript{replicas: s.States()[index].Replicas}
 	g.Expect(step.Act(context.Background(), cluster)).To(Succeed(), steps)
 	g.Expect(cluster.calls[0]).To(HavePrefix("record"), steps)
 	g.Expect(cluster.calls[1:]).NotTo(ContainElement(HavePrefix("record")), steps)
@@ -183,7 +183,14 @@ func (c *fakeCluster) Send(_ context.Context, r stage.Request) error {
 func (c *fakeCluster) Pick(_ context.Context, ordinal int) ([]stage.Pod, error) {
 	return c.Picked(ordinal), nil
 }
-func (c *fakeCluster) Picked(ordinal int) []stage.Pod       { return c.Now().Pods[ordinal : ordinal+1] }
+func (c *fakeCluster) Picked(ordinal int) []stage.Pod { return c.Now().Pods[ordinal : ordinal+1] }
+func (c *fakeCluster) SpareNode() string              { return "spare" }
+func (c *fakeCluster) PickNode(_ context.Context, ordinal int) (string, error) {
+	return fmt.Sprint("node-", ordinal), nil
+}
+func (c *fakeCluster) ChangeNode(_ context.Context, change stage.NodeChange) error {
+	return c.note("%s %s", change.Act, change.Node)
+}
 func (c *fakeCluster) Deadline() time.Duration              { return 30 * time.Second }
 func (c *fakeCluster) ApplyWorkload(context.Context) error  { return c.note("apply the workload") }
 func (c *fakeCluster) DeleteWorkload(context.Context) error { return c.note("delete the workload") }
@@ -205,10 +212,13 @@ func (c *fakeCluster) Update(_ context.Context, o map[string]any) error {
 }
 
 // fakeScript is that of a target whose replicas have two pods each.
-type fakeScript struct{ lines []string }
+type fakeScript struct {
+	lines    []string
+	replicas int
+}
 
 func (s *fakeScript) Facts() stage.Facts {
-	return stage.Facts{Workload: stage.Name{Kind: "StatefulSet.apps", Name: "web"}, Token: "TOKEN", PodsPerReplica: 2, Quiet: 5 * time.Second, Deadline: 30 * time.Second}
+	return stage.Facts{Workload: stage.Name{Kind: "StatefulSet.apps", Name: "web"}, Token: "TOKEN", Replicas: s.replicas, PodsPerReplica: 2, Quiet: 5 * time.Second, Deadline: 30 * time.Second}
 }
 
 func (s *fakeScript) Line(format string, args ...any) {
@@ -216,6 +226,7 @@ func (s *fakeScript) Line(format string, args ...any) {
 }
 func (s *fakeScript) Command(words ...string)      { s.Line("%s", names.Command(words...)) }
 func (s *fakeScript) Pick(ordinal int)             { s.Line("pod=web-%d", ordinal) }
+func (s *fakeScript) PickNode(ordinal int)         { s.Line("node=node-%d", ordinal) }
 func (s *fakeScript) Save(o map[string]any) string { return fmt.Sprint(o["kind"], ".yaml") }
 func (s *fakeScript) SaveWorkload() string         { return "workload.yaml" }
 func (s *fakeScript) SaveQuota(n int) string       { return fmt.Sprintf("quota-%d.yaml", n) }

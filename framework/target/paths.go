@@ -47,8 +47,6 @@ type Paths struct {
 func (p Paths) validate(sample scenario.Object) (string, error) {
 	whole := len(p.Templates) > 0
 	switch {
-	case p.Replicas == "":
-		return "paths", errors.New("workload.paths.replicas is required")
 	case whole == (p.Image != "" || p.Pod["containers"] != ""):
 		return "paths", errors.New("set either workload.paths.templates or, if the API has no pod template, workload.paths.image or workload.paths.pod.containers")
 	case whole && len(p.Pod)+len(p.Container) > 0:

@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/rollcall/rollcall/framework/scenario"
 )
 
 // Pods says how pods map to replicas.
@@ -17,6 +19,8 @@ type Pods struct {
 	Selector string `json:"selector,omitempty"`
 	// Unnumbered says that replicas have no ordinals.
 	Unnumbered bool `json:"unnumbered,omitempty"`
+	// PerNode says that the workload has one pod on each node, as a DaemonSet does. A scenario's replicas are then nodes.
+	PerNode bool `json:"perNode,omitempty"`
 	// Size is the number of pods in one replica. It defaults to 1.
 	Size int `json:"size,omitempty"`
 	// ReplicaLabel names a pod's replica, in place of the pod's own name. The name ends in the ordinal.
@@ -38,7 +42,21 @@ type Pods struct {
 }
 
 // HasOrdinals reports whether each replica has a number that its successor takes over.
-func (p Pods) HasOrdinals() bool { return !p.Unnumbered && !p.Serial }
+func (p Pods) HasOrdinals() bool { return p.HasNumbers() && !p.Serial }
+
+// HasNumbers reports whether the name of each replica ends in a number.
+func (p Pods) HasNumbers() bool { return !p.Unnumbered && !p.PerNode }
+
+// Identity returns what a pod hands down to its successor.
+func (p Pods) Identity() scenario.Identity {
+	switch {
+	case p.PerNode:
+		return scenario.ByNode
+	case p.HasOrdinals():
+		return scenario.ByOrdinal
+	}
+	return scenario.NoIdentity
+}
 
 // mostSets keeps a slip from asking a cluster for thousands of pods.
 const mostSets = 100
@@ -51,6 +69,8 @@ func (p Pods) validate() (string, error) {
 		}
 	}
 	switch {
+	case p.PerNode && (p.Size > 1 || p.Sets > 1 || p.Serial || p.ReplicaLabel != ""):
+		return "perNode", errors.New("with perNode a replica is the one pod of a node, so leave out size, sets, serial and replicaLabel")
 	case p.Size < 0:
 		return "size", errors.New("size cannot be negative")
 	case p.Size > 1 && p.ReplicaLabel == "":

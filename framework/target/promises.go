@@ -19,7 +19,7 @@ func (t *Target) Promises(mode scenario.Mode, invariant scenario.Invariant) bool
 func (t *Target) Has(needs scenario.Prerequisite) bool {
 	switch pods, status := t.Workload.Pods, t.Workload.Status; needs {
 	case scenario.NeedsOrder:
-		return !pods.Unnumbered
+		return pods.HasNumbers()
 	case scenario.NeedsPlaces:
 		return pods.HasOrdinals()
 	case scenario.NeedsPartition:

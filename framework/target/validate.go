@@ -119,6 +119,9 @@ func (w *Workload) validate() (string, error) {
 	if key, err := w.Pods.validate(); err != nil {
 		return "pods." + key, err
 	}
+	if w.Paths.Replicas == "" && !w.Pods.PerNode {
+		return "paths", errors.New("workload.paths.replicas is required, unless workload.pods.perNode is set")
+	}
 	if key, err := w.Paths.validate(w.Object); err != nil {
 		return key, err
 	}

@@ -20,6 +20,8 @@ type Entry struct {
 	Queue    *Queue    `json:"queue,omitempty"`
 	Event    *Event    `json:"event,omitempty"`
 	Write    *Write    `json:"write,omitempty"`
+	Node     *Node     `json:"node,omitempty"`
+	Eviction *Eviction `json:"eviction,omitempty"`
 
 	Stall   *Stall   `json:"stall,omitempty"`
 	Canary  *Canary  `json:"canary,omitempty"`
@@ -51,6 +53,8 @@ type Step struct {
 	Deletes *scenario.ObjectName `json:"deletes,omitempty"`
 	// Quota is the queue's new quota, in pods.
 	Quota *int `json:"quota,omitempty"`
+	// Node is what the step does to a node. Where a replica is a node, Spec then has the new number of them.
+	Node *NodeChange `json:"node,omitempty"`
 }
 
 // Spec is the workload that the scenario wants.
@@ -65,6 +69,9 @@ type Spec struct {
 	MaxSurge *int `json:"maxSurge,omitempty"`
 	// DeletesClaims says that the claim of a pod that is scaled away may go with it.
 	DeletesClaims bool `json:"deletesClaims,omitempty"`
+	// Placement is the rule on where pods go, and DisruptionBudget their PodDisruptionBudget.
+	Placement        scenario.Placement        `json:"placement,omitempty"`
+	DisruptionBudget scenario.DisruptionBudget `json:"disruptionBudget,omitzero"`
 }
 
 // Accepted says that the API server has stored the latest Spec.
@@ -107,6 +114,8 @@ type Pod struct {
 	Ordinal int    `json:"ordinal,omitempty"`
 	// Set is shared by the pods of one set. It is recorded only where there are several.
 	Set string `json:"set,omitempty"`
+	// Node is the node that it is bound to. It is recorded only where the case has nodes of its own.
+	Node string `json:"node,omitempty"`
 	// Indirect says that it is made by an object between it and the workload, such as an operator's StatefulSet.
 	Indirect bool `json:"indirect,omitempty"`
 	// Owner is the UID of the object that controls the pod. It is recorded only where a replica is a group of pods.

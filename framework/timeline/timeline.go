@@ -112,6 +112,9 @@ type Rules struct {
 	CountedPartition bool `json:"countedPartition,omitempty"`
 	// KeepsSurge says that surge replicas may stay while a partition holds the update.
 	KeepsSurge bool `json:"keepsSurge,omitempty"`
+	// OwnNodes says that the case has nodes of its own, and PerNode that each of them is a replica.
+	OwnNodes bool `json:"ownNodes,omitempty"`
+	PerNode  bool `json:"perNode,omitempty"`
 	// InPlace says that an update keeps the pod.
 	InPlace bool `json:"inPlace,omitempty"`
 	// Manual says that the controller replaces only pods that someone else deleted.

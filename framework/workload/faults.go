@@ -73,7 +73,7 @@ func (w *Workload) wayOf(fault scenario.Fault) (way, bool) {
 // fieldsOf returns the fields that make a revision what it is.
 func (w *Workload) fieldsOf(r revision) []podfields.Field {
 	way, _ := w.wayOf(r.Fault)
-	fields := slices.Concat([]podfields.Field{podfields.Image}, way.fields, podfields.Of(r.Only))
+	fields := slices.Concat([]podfields.Field{podfields.Image}, way.fields, podfields.Of(r.Only), w.placing())
 	if !w.imageOnly() {
 		fields = append(fields, podfields.Env)
 	}

@@ -56,7 +56,7 @@ func Place(p *timeline.Pod, labels map[string]string, api target.Pods) error {
 	if api.ReplicaLabel != "" {
 		p.Replica = labels[api.ReplicaLabel]
 	}
-	if api.Unnumbered {
+	if !api.HasNumbers() {
 		return nil
 	}
 	match := trailingNumber.FindStringSubmatch(p.Replica)
@@ -96,6 +96,12 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 	}
 	if err := Place(&p, pod.Labels, api); err != nil {
 		return p, err
+	}
+	if w.pooled() {
+		p.Node = pod.Spec.NodeName
+	}
+	if api.PerNode {
+		p.Replica = cmp.Or(nodeOf(pod), p.Replica)
 	}
 	symptom := r.Fault.Symptom()
 	spared := len(r.Ordinals) > 0 && !slices.Contains(r.Ordinals, p.Ordinal) || symptom.Spares(pod)

@@ -43,11 +43,18 @@ func requestOnePodsCPU(pod *corev1.PodSpec) {
 	resources.Requests[corev1.ResourceCPU] = *cpuOf(1)
 }
 
-// Prerequisites returns what must exist before the workload: the target's objects and the case's queue.
+// Prerequisites returns what must exist before the workload: the target's objects, the disruption budget and the case's queue.
 func (w *Workload) Prerequisites() ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for _, object := range w.Target.Workload.Objects {
 		objects = append(objects, w.Plain(object))
+	}
+	if w.first.DisruptionBudget.MinAvailable > 0 {
+		budget, err := w.disruptionBudget()
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, budget)
 	}
 	if w.Target.Queue == nil {
 		return objects, nil

@@ -39,7 +39,7 @@ func (w *Workload) Rules(deadline, patience time.Duration) timeline.Rules {
 		Clock: timeline.Renewing, Deadline: timeline.Span(cmp.Or(deadline, defaultDeadline)), Patience: timeline.Span(patience), Quiet: timeline.Span(defaultQuiet),
 		Ordinals: pods.HasOrdinals(), GroupSize: max(pods.Size, 1), Sets: pods.Sets, SharedBudget: pods.SharedBudget,
 		CountedPartition: pods.CountedPartition, KeepsSurge: pods.KeepsSurge,
-		InPlace: mode.InPlace, Manual: t.Standard(w.Mode) == scenario.OnDelete,
+		OwnNodes: w.pooled(), PerNode: pods.PerNode, InPlace: mode.InPlace, Manual: t.Standard(w.Mode) == scenario.OnDelete,
 		ReportsGeneration: t.Workload.Status.ObservedGeneration != "", Evicts: t.Evicts,
 	}
 	if t.Quiet != nil {
@@ -67,6 +67,7 @@ func Spec(state scenario.State) *timeline.Spec {
 	return &timeline.Spec{
 		Revision: state.Revision.ID(), Replicas: state.Replicas, MaxUnavailable: state.Budget(),
 		Partition: state.Partition, MinReadySeconds: state.MinReadySeconds, StartOrdinal: state.StartOrdinal,
+		Placement: state.Placement, DisruptionBudget: state.DisruptionBudget,
 	}
 }
 
@@ -76,6 +77,7 @@ func (w *Workload) Spec(state scenario.State) (*timeline.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	state = state.As(w.Target.Workload.Pods.Identity())
 	spec, paths := Spec(state), w.Target.Workload.Paths
 	if pods := w.Target.Workload.Pods; pods.SharedBudget {
 		// A percentage is of all the replicas that share it.

@@ -44,8 +44,8 @@ func (w *Workload) addClaim(object map[string]any, state scenario.State) (mount 
 		"accessModes": []any{string(corev1.ReadWriteOnce)},
 		"resources":   map[string]any{"requests": map[string]any{"storage": "1Gi"}},
 	}
-	if w.options.StorageClass != "" {
-		spec["storageClassName"] = w.options.StorageClass
+	if class := w.storageClass(); class != "" {
+		spec["storageClassName"] = class
 	}
 	template := map[string]any{"metadata": map[string]any{"name": claimName}, "spec": spec}
 	if paths.Claim != "" {

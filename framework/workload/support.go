@@ -19,7 +19,7 @@ func (w *Workload) Unsupported() string {
 	} else if !hasMode {
 		return fmt.Sprintf("The target has none of the scenario's modes (%s).", suggest.Join(w.Scenario.Modes))
 	}
-	for _, lacks := range []func() string{w.lacksStatus, w.lacksSettings, w.lacksForSteps, w.lacksImages, w.lacksPromises} {
+	for _, lacks := range []func() string{w.lacksStatus, w.lacksSettings, w.lacksForNodes, w.lacksForSteps, w.lacksImages, w.lacksPromises} {
 		if lack := lacks(); lack != "" {
 			return lack
 		}
@@ -84,7 +84,7 @@ func (w *Workload) lacksForSteps() string {
 	if s.NeedsOrdinals() && !w.Target.Workload.Pods.HasOrdinals() || slices.ContainsFunc(s.Invariants, meaningless) {
 		return lacksOrdinals
 	}
-	if index, err := s.Impossible(w.Target.Standard(w.Mode)); err != nil {
+	if index, err := s.Impossible(w.Target.Standard(w.Mode), w.Target.Workload.Pods.Identity()); err != nil {
 		return fmt.Sprintf("Step %d asks too much of the mode %s: %v.", index+1, w.Mode, err)
 	}
 	return ""

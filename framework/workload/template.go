@@ -104,7 +104,7 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 			app.SetVar(&containers[i], app.RevisionVar, r.stamp)
 		}
 	}
-	if mountClaim {
+	if w.place(pod); mountClaim {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: claimName, MountPath: "/data"})
 	}
 	if way, found := w.wayOf(r.Fault); found {

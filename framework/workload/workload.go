@@ -29,6 +29,10 @@ type Options struct {
 	StorageClass string
 	// SharedNodes says that an autoscaler may manage the nodes, so pods ask not to be evicted.
 	SharedNodes bool
+	// ZonalClass takes the place of StorageClass in a case that has nodes of its own.
+	ZonalClass string
+	// AnyNode has a workload with a pod on each node use the cluster's own, as a canary does.
+	AnyNode bool
 }
 
 // Workload is one scenario's workload, in one mode of one target.
@@ -69,9 +73,11 @@ func New(t *target.Target, s *scenario.Scenario, mode scenario.Mode, namespace s
 	return w
 }
 
-// In returns the same workload in another namespace.
+// In returns the same workload in another namespace, of a cluster that Rollcall has not furnished.
 func (w *Workload) In(namespace string) *Workload {
-	return New(w.Target, w.Scenario, w.Mode, namespace, w.options)
+	options := w.options
+	options.ZonalClass = ""
+	return New(w.Target, w.Scenario, w.Mode, namespace, options)
 }
 
 // Token returns the text in a pod's spec that shows it to be on the revision of state.
@@ -92,9 +98,11 @@ type setting struct {
 func (w *Workload) settings(state scenario.State) []setting {
 	paths := w.Target.Workload.Paths
 	settings := []setting{
-		{"replicas", paths.Replicas, int64(state.Replicas), nil},
 		{"minReadySeconds", paths.MinReadySeconds, int64(state.MinReadySeconds), int64(0)},
 		{"startOrdinal", paths.StartOrdinal, int64(state.StartOrdinal), int64(0)},
+	}
+	if !w.perNode() {
+		settings = slices.Insert(settings, 0, setting{"replicas", paths.Replicas, int64(state.Replicas), nil})
 	}
 	if state.WhenScaled != "" {
 		settings = append(settings, setting{"whenScaled", paths.WhenScaled, string(state.WhenScaled), nil})
@@ -186,8 +194,8 @@ func (w *Workload) Plain(object scenario.Object) *unstructured.Unstructured {
 	w.substitute(placed.Object)
 	placed.SetNamespace(w.Namespace)
 	const class target.Path = "spec.storageClassName"
-	if placed.GetKind() == "PersistentVolumeClaim" && w.options.StorageClass != "" && class.Get(placed.Object) == nil {
-		_ = class.Set(placed.Object, w.options.StorageClass)
+	if placed.GetKind() == "PersistentVolumeClaim" && w.storageClass() != "" && class.Get(placed.Object) == nil {
+		_ = class.Set(placed.Object, w.storageClass())
 	}
 	w.supplyKeys(placed)
 	return placed

@@ -97,6 +97,7 @@ func (r *Run) Start(ctx context.Context, wanted func(plan.Case) bool) {
 		r.outcomes[c] = &outcome{whole: make(chan struct{})}
 	}
 	supported := slices.DeleteFunc(slices.Clone(cases), func(c plan.Case) bool { return c.Unsupported() != "" })
+	v.cases = supported
 	v.enter(ctx, targetsOf(supported))
 	if len(supported) > v.site.cases && v.site.advice != "" {
 		v.say("%s", v.site.advice)

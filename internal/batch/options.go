@@ -58,6 +58,9 @@ type Options struct {
 	Deadline, Patience time.Duration
 	Parallel, Repeat   int
 
+	// Nodes is how many nodes of its own a case may ask for at a Desk, where that is not known beforehand. It matters on kind.
+	Nodes int
+
 	// Disturb has each case run again for every point at which these can disturb its controller.
 	Disturb []disturb.Kind
 	// NoTap has the controllers talk to the API server directly. RBAC gives one on the host only the rights that its manifests grant.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/plural"
 )
 
@@ -25,6 +26,8 @@ func (r *round) schedule(ctx context.Context, cases []plan.Case) {
 			restarting = append(restarting, c)
 		case isRacy(c, r.lab.Version()):
 			racy = append(racy, c)
+		case waitsForNodes(c):
+			waiting = slices.Insert(waiting, 0, c)
 		case gap != nil && gap.Verdict == judge.Stuck:
 			waiting = append(waiting, c)
 		default:
@@ -48,6 +51,11 @@ func (r *round) schedule(ctx context.Context, cases []plan.Case) {
 	for _, size := range []int{waveSize, few, 1} {
 		felt = r.runWaves(ctx, felt, size)
 	}
+}
+
+// waitsForNodes reports whether the cluster's own timers make a case long.
+func waitsForNodes(c plan.Case) bool {
+	return c.Scenario.HasStep(func(step scenario.Step) bool { return step.LoseNode != nil || step.DeleteNode != nil })
 }
 
 // isRacy reports whether how busy the controller is could decide a case.

@@ -16,6 +16,7 @@ import (
 type scout struct {
 	cluster clusters.Provider
 	gates   map[string]bool
+	nodes   int
 	began   time.Time
 	// claimed is set by the one caller that gets to use or destroy the cluster.
 	claimed atomic.Bool
@@ -24,8 +25,9 @@ type scout struct {
 // sendScout starts the first cluster, before any result names the provider. It returns why the provider is of no use.
 func (v *venue) sendScout(ctx context.Context, source clusters.Source, targets []*target.Target) (*scout, error) {
 	plainest := slices.MinFunc(targets, func(a, b *target.Target) int { return len(a.FeatureGates) - len(b.FeatureGates) })
-	s := &scout{gates: lab.Gates(plainest, v.options.FeatureGates), began: time.Now()}
+	s := &scout{gates: lab.Gates(plainest, v.options.FeatureGates), nodes: v.nodesFor(plainest), began: time.Now()}
 	s.cluster = source.New(s.gates)
+	lab.Reserve(s.cluster, s.nodes)
 	v.say("Starting a %s cluster, to see that it works here", source.Name)
 	_, err := s.cluster.Create(ctx)
 	// Another provider would do no better with an interruption, or with an unknown gate.
@@ -39,9 +41,9 @@ func (v *venue) sendScout(ctx context.Context, source clusters.Source, targets [
 
 func (s *scout) claim() bool { return s != nil && !s.claimed.Swap(true) }
 
-// take reports whether the caller may have the cluster. One with other gates is destroyed, to make room.
-func (s *scout) take(gates map[string]bool) bool {
-	if s != nil && !maps.Equal(gates, s.gates) {
+// take reports whether the caller may have the cluster. One with other gates, or too few nodes, is destroyed, to make room.
+func (s *scout) take(gates map[string]bool, nodes int) bool {
+	if s != nil && (!maps.Equal(gates, s.gates) || nodes > s.nodes) {
 		s.discard()
 	}
 	return s.claim()

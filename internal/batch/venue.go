@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/workload"
 	"github.com/rollcall/rollcall/internal/lab"
@@ -33,6 +36,8 @@ type venue struct {
 	started time.Time
 	pacer   *pacer
 
+	// cases are those that are known beforehand.
+	cases []plan.Case
 	// origins holds, for the scenario of each disturbed case that a run has derived, the name of the one that it comes from.
 	origins sync.Map
 
@@ -86,16 +91,25 @@ func (v *venue) prepare(ctx context.Context, t *target.Target, brief bool) (*lab
 	}
 	o := v.options
 	return lab.Prepare(ctx, lab.Config{
-		Source: v.site.source, Target: t, Gates: o.FeatureGates, Install: o.Install, NoTap: o.NoTap, RBAC: o.RBAC, Folder: v.folder, Cache: v.cache, Say: o.Progress.Say,
+		Source: v.site.source, Target: t, Gates: o.FeatureGates, Nodes: v.nodesFor(t), Install: o.Install, NoTap: o.NoTap, RBAC: o.RBAC, Folder: v.folder, Cache: v.cache, Say: o.Progress.Say,
 		Deadline: o.Deadline, Patience: cmp.Or(o.Patience, v.site.patience),
 		Workload: workload.Options{Images: o.WorkloadImages, StorageClass: o.StorageClass}, KeepFailed: o.Keep, Brief: brief,
 	})
 }
 
+// nodesFor returns how many nodes a target's lab must be able to lend.
+func (v *venue) nodesFor(t *target.Target) int {
+	cases := slices.DeleteFunc(slices.Clone(v.cases), func(c plan.Case) bool { return !lab.Shares(c.Target, t, v.options.FeatureGates) })
+	if len(v.cases) == 0 && t.Workload.Pods.PerNode {
+		return max(v.options.Nodes, scenario.DefaultState().Replicas)
+	}
+	return max(v.options.Nodes, lab.Nodes(cases...))
+}
+
 // start opens a prepared lab for the targets that share it. The caller must close it, even after a failure.
 func (v *venue) start(ctx context.Context, l *lab.Lab, targets []*target.Target) error {
 	began, traits := time.Now(), v.site.source.Traits
-	if scout := v.site.scout; scout.take(lab.Gates(targets[0], v.options.FeatureGates)) {
+	if scout := v.site.scout; scout.take(lab.Gates(targets[0], v.options.FeatureGates), v.nodesFor(targets[0])) {
 		l.Adopt(scout.cluster)
 		began = scout.began
 	} else if traits.RunsPods && !traits.Borrowed {

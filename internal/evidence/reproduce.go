@@ -14,13 +14,18 @@ import (
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/app"
 	"github.com/rollcall/rollcall/internal/lab/drive"
 	"github.com/rollcall/rollcall/internal/names"
+	"github.com/rollcall/rollcall/internal/plural"
 	"github.com/rollcall/rollcall/internal/stage"
 )
 
 //go:embed prelude.sh
 var prelude string
+
+//go:embed nodes.sh
+var nodesPrelude string
 
 // script is a case's steps as kubectl commands, with the manifests that they apply. It is a stage.Script.
 type script struct {
@@ -29,7 +34,8 @@ type script struct {
 	dir      string
 	rules    timeline.Rules
 	files    int
-	// state is the workload that is wanted after the step being written.
+	// index is that of the step being written, and state the workload that is wanted after it.
+	index int
 	state scenario.State
 	// holder is the object that has the queue's quota.
 	holder *unstructured.Unstructured
@@ -46,6 +52,7 @@ func writeReproduction(dir string, record drive.Record, result report.Result) er
 	}
 	fmt.Fprintf(s, "namespace=%s\nselector=%s\n%s\n", w.Namespace, report.Printable(names.Command(w.Target.Workload.Pods.Selector)), prelude)
 
+	s.borrowNodes()
 	prerequisites, err := w.Prerequisites()
 	for _, object := range prerequisites {
 		if s.Command("k", "apply", "-f", s.save(object)); w.HoldsQuota(object) {
@@ -61,12 +68,42 @@ func writeReproduction(dir string, record drive.Record, result report.Result) er
 		s.explainPromotion(promotion)
 	}
 	for i, state := range w.Scenario.States() {
-		s.state = state
+		s.index, s.state = i, state
 		s.WriteString("\n")
 		s.Command("echo", fmt.Sprintf("== %d. %s", i+1, w.Scenario.Steps[i]))
 		w.Scenario.Staged(i).Reproduce(s)
 	}
 	return errors.Join(append(s.faults, err, write(dir, "steps.sh", []byte(s.String()), 0o755))...)
+}
+
+// borrowNodes labels as many workers as the case had nodes.
+func (s *script) borrowNodes() {
+	pool := s.workload.Pool()
+	if pool.Most == 0 {
+		return
+	}
+	var zones []string
+	for zone := range pool.Zones {
+		zones = append(zones, app.Zone(zone))
+	}
+	s.Line("# This labels %s, and may cordon them.\npool=%s\nzones='%s'\n%s", plural.Of(pool.Most, "worker"), app.PoolLabel(s.workload.Namespace), strings.Join(zones, " "), nodesPrelude)
+	for node := range pool.First {
+		s.Command("add_node", zones[node%pool.Zones])
+	}
+}
+
+func (s *script) PickNode(ordinal int) {
+	if pods := s.workload.Target.Workload.Pods; pods.HasOrdinals() {
+		s.Line("node=$(pod_nodes | sed -n 's/^[^ ]*-%d //p')", ordinal+pods.FirstOrdinal)
+		return
+	}
+	skip := 0
+	for lower := s.state.StartOrdinal; lower < ordinal; lower++ {
+		if !s.workload.Scenario.Troubles(s.index, lower) {
+			skip++
+		}
+	}
+	s.Line("node=$(untroubled_node %d)", skip)
 }
 
 // explainPromotion leaves pauses to the reader, since kubectl cannot evaluate the expression that tells of one.
@@ -125,7 +162,8 @@ func (s *script) Facts() stage.Facts {
 	kind := w.Target.Workload.Object.Unstructured().GroupVersionKind().GroupKind()
 	facts := stage.Facts{
 		Workload: stage.Name{Kind: kind.String(), Name: w.Name()}, Token: w.Token(s.state), PodsPerReplica: w.PodsIn(1),
-		Quiet: s.rules.Quiet.Duration(), Deadline: s.rules.Deadline.Duration(), FirstOrdinal: w.Target.Workload.Pods.FirstOrdinal,
+		Replicas: s.state.As(w.Target.Workload.Pods.Identity()).Replicas,
+		Quiet:    s.rules.Quiet.Duration(), Deadline: s.rules.Deadline.Duration(), FirstOrdinal: w.Target.Workload.Pods.FirstOrdinal,
 	}
 	if s.holder != nil {
 		facts.Queue, facts.QuotaUsed = stage.Name{Kind: s.holder.GetKind(), Name: s.holder.GetName()}, string(w.Target.Queue.Quota.Used)

@@ -29,6 +29,8 @@ const overtime = time.Minute
 type Options struct {
 	// Modes defaults to all of the target's that are like a standard one.
 	Modes []scenario.Mode
+	// Nodes gives every case nodes of its own, and steps that trouble them.
+	Nodes bool
 	Seed  uint64
 	Shard plan.Shard
 	// The search ends after For, or after so many Cases, whichever is set. With FailFast it ends at the first finding that is no known gap.
@@ -68,8 +70,23 @@ func New(t *target.Target, options Options) (*Explorer, error) {
 	if len(x.modes) == 0 {
 		return nil, fmt.Errorf("target %s has no mode that scenarios can be generated for", t.Source())
 	}
+	if options.Nodes {
+		x.options.Batch.Nodes = generate.MostNodes
+		if lack := x.plain().Unsupported(); lack != "" {
+			return nil, fmt.Errorf("target %s cannot be explored with nodes. %s", t.Source(), lack)
+		}
+	}
 	x.options.Batch.Shard = options.Shard.String()
 	return x, nil
+}
+
+// plain returns the simplest case of the kind that will be drawn.
+func (x *Explorer) plain() plan.Case {
+	c := generate.Plain(x.target, x.modes[0])
+	if x.options.Nodes {
+		c.Scenario.Nodes = &scenario.Nodes{Count: generate.MostNodes}
+	}
+	return c
 }
 
 // exploration is an explorer at work.
@@ -101,7 +118,7 @@ func (x *Explorer) Run(ctx context.Context) (*report.Report, error) {
 	e := &exploration{Explorer: x, docket: newDocket(), findings: &findings{Explorer: x, named: map[string]*scenario.Scenario{}}}
 	var err error
 	if e.labs, err = openLabs(ctx, x.desk, x.target); err == nil {
-		err = e.labs.busy.Admit(ctx, generate.Plain(x.target, x.modes[0]))
+		err = e.labs.busy.Admit(ctx, x.plain())
 	}
 	if err == nil {
 		err = e.explore(ctx)

@@ -57,7 +57,7 @@ func TestTheSearchTurnsAwayFromWhatKeepsFailing(t *testing.T) {
 	g := NewWithT(t)
 	// wasted returns how many of the later cases have a fault, if each that has one fails at it.
 	wasted := func(learns bool) (cases int) {
-		s := newSteering(stock(g, "rolling-update", "ordered").Target)
+		s := newSteering(stock(g, "rolling-update", "ordered").Target, false)
 		for number := range uint64(40) {
 			c, _ := s.pick(scenario.Ordered, rand.New(rand.NewPCG(1, number)), func(plan.Case) bool { return true })
 			at := slices.IndexFunc(generate.Words(c.Scenario), func(words []string) bool { return slices.Contains(words, generate.Faulty) })

@@ -46,7 +46,8 @@ type finding struct {
 }
 
 func sameSteps(a, b *scenario.Scenario) bool {
-	return reflect.DeepEqual(a.Steps, b.Steps) && reflect.DeepEqual(a.Workload, b.Workload) && slices.Equal(a.Invariants, b.Invariants)
+	return reflect.DeepEqual(a.Steps, b.Steps) && reflect.DeepEqual(a.Workload, b.Workload) &&
+		reflect.DeepEqual(a.Nodes, b.Nodes) && slices.Equal(a.Invariants, b.Invariants)
 }
 
 // describe gives a case's scenario all that a file has besides the steps.

@@ -53,7 +53,10 @@ func (l *labs) shorten(rules *timeline.Rules) {
 	if l.target.Quiet == nil {
 		rules.Quiet = shortQuiet
 	}
-	rules.Patience /= 4
+	// The cluster takes its time over a node that is lost or deleted.
+	if !rules.OwnNodes {
+		rules.Patience /= 4
+	}
 	rules.Deadline = min(rules.Deadline, max(shortDeadline, rules.Deadline/10, rules.Quiet)<<l.doublings.Load())
 }
 

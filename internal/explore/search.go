@@ -51,7 +51,7 @@ type modeTally struct {
 }
 
 func newSearch(e *exploration) *search {
-	s := &search{exploration: e, steering: newSteering(e.target), resumed: make(chan plan.Case, 8), tallies: map[scenario.Mode]*modeTally{}}
+	s := &search{exploration: e, steering: newSteering(e.target, e.options.Nodes), resumed: make(chan plan.Case, 8), tallies: map[scenario.Mode]*modeTally{}}
 	for _, mode := range e.modes {
 		s.tallies[mode] = &modeTally{}
 	}

@@ -23,6 +23,8 @@ const (
 // All that it holds is bounded by the vocabulary, however long it runs.
 type steering struct {
 	target *target.Target
+	// nodes says that every case has nodes of its own.
+	nodes bool
 
 	mu      sync.Mutex
 	tallies map[situation]*tally
@@ -42,8 +44,8 @@ type situation struct {
 // tally counts the cases that have had a situation, and those that were wasted in it.
 type tally struct{ tried, wasted float64 }
 
-func newSteering(t *target.Target) *steering {
-	return &steering{target: t, tallies: map[situation]*tally{}, states: map[state]bool{}, transitions: map[transition]bool{}}
+func newSteering(t *target.Target, nodes bool) *steering {
+	return &steering{target: t, nodes: nodes, tallies: map[situation]*tally{}, states: map[state]bool{}, transitions: map[transition]bool{}}
 }
 
 // situations returns those of each step.
@@ -106,7 +108,8 @@ func (s *steering) draw(mode scenario.Mode, random *rand.Rand) (c plan.Case, fro
 		c, drawn = generate.Extend(beginnings[which], random)
 		return c, len(beginnings[which].Scenario.Steps), drawn
 	}
-	c, drawn = generate.Draw(s.target, mode, random)
+	// A workload with a pod on each node has nodes in any case, so half of its cases trouble them.
+	c, drawn = generate.Draw(s.target, mode, s.nodes || s.target.Workload.Pods.PerNode && random.IntN(2) == 0, random)
 	return c, 0, drawn
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/workload"
 	"github.com/rollcall/rollcall/internal/lab/drive"
@@ -31,6 +32,8 @@ type Config struct {
 	Target *target.Target
 	// Gates are added to the target's.
 	Gates map[string]bool
+	// Nodes is how many the largest case needs for itself.
+	Nodes int
 	// Install lets the target's manifests be applied to a borrowed cluster.
 	Install bool
 	// NoTap has the controllers talk to the API server directly. RBAC gives one on the host only the rights that its manifests grant.
@@ -160,6 +163,7 @@ func (l *Lab) create(ctx context.Context) error {
 		return nil
 	}
 	l.splitManager()
+	Reserve(l.cluster, l.config.Nodes)
 	_, err := l.cluster.Create(ctx)
 	if err != nil && RefusedGate(err) {
 		match := unknownGate.FindStringSubmatch(err.Error())
@@ -170,12 +174,30 @@ func (l *Lab) create(ctx context.Context) error {
 	return err
 }
 
+// Reserve has a cluster that is yet to be created get ready to lend so many nodes, if it can.
+func Reserve(cluster clusters.Provider, nodes int) {
+	if lender, lends := cluster.(clusters.Lender); lends {
+		lender.ReserveNodes(nodes)
+	}
+}
+
+// Nodes returns how many nodes of its own the largest of the cases needs.
+func Nodes(cases ...plan.Case) (most int) {
+	for _, c := range cases {
+		most = max(most, workload.New(c.Target, c.Scenario, c.Mode, "", workload.Options{}).Pool().Most)
+	}
+	return most
+}
+
 func (l *Lab) driverConfig() drive.Config {
 	c := l.config
 	config := drive.Config{
 		REST: l.cluster.KubernetesRestConfig(), RunID: c.Folder.ID, Deadline: c.Deadline, Patience: c.Patience, Workload: c.Workload,
 		Health: l.health, OwnsNodes: !c.Source.Traits.Borrowed, Cleanup: c.cleanup(), KeepFailed: c.KeepFailed, Say: c.Say,
 		Tap: l.tap, Programs: l.tappedPrograms(), Tapped: l.Tapped(), Remark: l.lackedRights,
+	}
+	if !c.Source.Traits.Borrowed {
+		config.Lender, _ = l.cluster.(clusters.Lender)
 	}
 	if l.installation != nil && l.installation.Program != nil {
 		config.Follow = l.installation.Program.Follow

@@ -135,6 +135,9 @@ func (l *Lab) Admit(ctx context.Context, c plan.Case) error {
 	if c.Target.TalksToPods && !l.config.Source.Traits.RunsPods {
 		return drive.Unsupported("the controller talks to its pods, and nothing runs in them on this cluster. Use kind")
 	}
+	if err := l.driver.LacksNodes(c); err != nil {
+		return err
+	}
 	if err := l.admitTarget(ctx, c.Target); err != nil || l.preflight == nil {
 		return err
 	}

@@ -78,6 +78,14 @@ func (w *Workload) oldIsKnown() Outlook {
 // Lose takes away the pod with this ordinal, by deleting it, evicting it or ending it.
 func (w *Workload) Lose(ordinal int) Outlook {
 	outlook := w.exists(ordinal)
+	if w.lostNodes() > 0 {
+		outlook = maybe("pod %d may be on a lost node, where nothing stops it", ordinal)
+	}
+	return w.takeAway(ordinal, true, false, outlook)
+}
+
+// takeAway takes in that one pod is removed, surely or perhaps, and that others may be.
+func (w *Workload) takeAway(ordinal int, surely, others bool, outlook Outlook) Outlook {
 	switch {
 	case w.terms.Status && w.terms.Strategy != OnDelete:
 		outlook = maybe("a status may be written just before the controller sees that a pod is lost")
@@ -85,8 +93,8 @@ func (w *Workload) Lose(ordinal int) Outlook {
 		outlook = maybe("a pod that is lost during an update may come back on the revision that it had")
 	}
 	for _, p := range w.places {
-		if p.ordinal == ordinal || w.terms.Unnumbered {
-			w.vacate(p)
+		if ours := p.ordinal == ordinal && !w.terms.unnumbered(); ours || w.terms.unnumbered() || others {
+			w.vacate(p, ours && surely)
 		}
 	}
 	w.atRest, w.rested = false, nil
@@ -94,8 +102,9 @@ func (w *Workload) Lose(ordinal int) Outlook {
 	return worst(outlook, w.oldIsKnown())
 }
 
-func (w *Workload) vacate(p *place) {
-	if !w.terms.Unnumbered {
+// vacate takes in that the place has lost its pod, or only that it may have.
+func (w *Workload) vacate(p *place, surely bool) {
+	if surely {
 		p.on, p.olds, p.adrift, p.renewed = nil, 0, false, len(w.heard) == 1
 	}
 	p.vacant, p.touched = true, true
@@ -117,7 +126,7 @@ func (w *Workload) exists(ordinal int) Outlook {
 		return lower.ordinal < ordinal && (w.held[lower.ordinal] || !w.endsSound(lower))
 	}
 	switch {
-	case p == nil || w.held[ordinal] || w.terms.Unnumbered && len(w.held) > 0:
+	case p == nil || w.held[ordinal] || w.terms.unnumbered() && len(w.held) > 0:
 	case !p.vacant:
 		return Outlook{}
 	case w.cramped(), w.terms.Strategy != Parallel && (len(w.held) > 0 || w.some(blocks) != nil):

@@ -33,6 +33,8 @@ func (w *Workload) converges() Outlook {
 	switch seen := w.broken; {
 	case len(w.held) > 0:
 		return never(nobody + "a pod is held; release it first")
+	case w.neverHasRoom() != "":
+		return never(nobody+"%s", w.neverHasRoom())
 	case w.most < s.Replicas:
 		return never(nobody+"the quota lets in %d of the %d replicas", w.most, s.Replicas)
 	case seen != nil && s.protects(slices.Max(seen.among)) && w.doomed(seen.revision, seen.among[0]):
@@ -42,7 +44,7 @@ func (w *Workload) converges() Outlook {
 		}
 		return never(nobody+"%s has the fault %s, and the partition protects it", which, seen.revision.Fault)
 	case w.cramped():
-		outlook = maybe("the quota may keep a pod out")
+		outlook = maybe("the quota or the nodes may keep a pod out")
 	case s.Surge > 0 && s.Partition > 0:
 		outlook = maybe("a controller may keep its surge until the partition is lifted")
 	}
@@ -128,7 +130,7 @@ func (w *Workload) StatusReady() Outlook {
 	if w.removed {
 		return never("a workload that has been deleted has no status")
 	}
-	if w.shrinking || w.spec.Surge > 0 || len(w.held) > 0 || w.some(erratic) != nil {
+	if w.shrinking || w.thinned || w.spec.Surge > 0 || len(w.held) > 0 || w.some(erratic) != nil {
 		return maybe("controllers differ on which of these pods they count")
 	}
 	return Outlook{}
@@ -180,6 +182,8 @@ func (w *Workload) PodReady(ordinal int, revision *Revision) Outlook {
 	switch outlook := w.PodOn(ordinal, revision); {
 	case outlook.Answer == Never || p == nil:
 		return outlook
+	case w.troubles[ordinal].lost && w.terms.Identity == ByOrdinal:
+		return never("pod %d cannot be Ready while its node is lost", ordinal)
 	case p.on.all(func(r *Revision) bool { return revision != nil && r != revision || w.doomed(r, ordinal) }):
 		return never("pod %d cannot be Ready: it can only be on a revision with a fault", ordinal)
 	case revision != nil && (revision != w.spec.Revision || w.spec.protects(ordinal) || w.converges().Answer != Sure):

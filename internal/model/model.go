@@ -49,11 +49,26 @@ const (
 	OnDelete
 )
 
+// Identity is what a pod hands down to its successor.
+type Identity int
+
+// The identities.
+const (
+	AnyIdentity Identity = iota
+	ByOrdinal
+	ByNode
+	NoIdentity
+)
+
+// unnumbered reports whether a step cannot tell which pod it removes.
+func (t Terms) unnumbered() bool { return t.Identity == ByNode || t.Identity == NoIdentity }
+
 // Terms are what stays the same through a scenario.
 type Terms struct {
 	Strategy Strategy
-	// Unnumbered says that a step cannot tell which pod it removes.
-	Unnumbered bool
+	Identity Identity
+	// Nodes is 0 for a case that has none of its own.
+	Nodes, Zones int
 	// Status says that the status is held to the truth, and FreshTemplate that new pods are held to the latest revision.
 	Status, FreshTemplate bool
 }
@@ -96,7 +111,11 @@ type Spec struct {
 	// Surge is maxSurge, where the scenario sets it.
 	Surge                        int
 	MinReadySeconds, StopSeconds int
-	DeletesClaims                bool
+	Storage, DeletesClaims       bool
+	// OnePerNode and Spread are rules on where pods go, and LeavesLostNodes says that the cluster soon evicts them from a lost node.
+	OnePerNode, Spread, LeavesLostNodes bool
+	// MinAvailable is the PodDisruptionBudget's.
+	MinAvailable int
 }
 
 func (s Spec) covers(ordinal int) bool { return ordinal >= s.Start && ordinal < s.Start+s.Replicas }
@@ -166,6 +185,12 @@ type Workload struct {
 	quotas      map[string]int
 	queue, most int
 
+	// nodes counts those that exist, and troubles holds what is wrong with some, by the ordinal that names each.
+	nodes    int
+	troubles map[int]trouble
+	// thinned says that a node has been deleted.
+	thinned bool
+
 	// atRest says that the pods have converged since the last change, and rested is the spec that they had converged on at the last apply.
 	atRest bool
 	rested *Spec
@@ -179,7 +204,7 @@ type Workload struct {
 
 // New returns the model of a workload that has yet to be created.
 func New(terms Terms) *Workload {
-	return &Workload{terms: terms, held: map[int]bool{}, objects: map[string]bool{}, quotas: map[string]int{}, queue: unlimited}
+	return &Workload{terms: terms, held: map[int]bool{}, objects: map[string]bool{}, quotas: map[string]int{}, queue: unlimited, nodes: terms.Nodes, troubles: map[int]trouble{}}
 }
 
 // Trusted weakens an outlook to Maybe, if a step has been beyond the model.
@@ -240,9 +265,9 @@ func (w *Workload) limit() int {
 	return limit
 }
 
-// cramped reports whether a quota may keep out a pod that the controller wants. Pods that are on their way out may count against it.
+// cramped reports whether a quota, or a lack of nodes, may keep out a pod that the controller wants. Pods that are on their way out may count against it.
 func (w *Workload) cramped() bool {
-	return w.queue < w.spec.Replicas || w.queue != unlimited && w.spec.Surge > 0 || w.refusesPods()
+	return w.queue < w.spec.Replicas || w.queue != unlimited && w.spec.Surge > 0 || w.refusesPods() || w.lacksRoom()
 }
 
 func (w *Workload) refusesPods() bool {

@@ -26,6 +26,8 @@ func (w *Workload) Reach() Reach {
 			reach.Outdated++
 		}
 	}
-	reach.Ready = min(reach.Updated, w.most)
+	if reach.Ready = min(reach.Updated, w.most); w.keepsLostPods() {
+		reach.Ready = min(reach.Ready, s.Replicas+s.Surge-w.lostNodes())
+	}
 	return reach
 }

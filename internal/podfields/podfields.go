@@ -27,6 +27,11 @@ const (
 	Image      Field = "container.image"
 	Command    Field = "container.command"
 	Env        Field = "container.env"
+
+	NodeSelector Field = "pod.nodeSelector"
+	Tolerations  Field = "pod.tolerations"
+	Affinity     Field = "pod.affinity"
+	Spread       Field = "pod.topologySpreadConstraints"
 )
 
 const (

@@ -20,6 +20,11 @@ type Cluster interface {
 	// Picked returns what Pick last did for an ordinal, in this step or an earlier one.
 	Picked(ordinal int) []Pod
 
+	// PickNode returns the node of a replica's pod. While an earlier step's trouble with it lasts, it returns that step's node.
+	PickNode(ctx context.Context, ordinal int) (string, error)
+	// SpareNode returns the name that the next node to be added will have.
+	SpareNode() string
+
 	// Record puts the step on the timeline.
 	Record(Mark) error
 
@@ -34,9 +39,31 @@ type Cluster interface {
 	Delete(context.Context, Name) error
 	SetQuota(ctx context.Context, replicas int) error
 	RestartController(context.Context) error
+	// ChangeNode acts on one of the case's nodes, and waits until the cluster has noticed. A drain goes on in the background.
+	ChangeNode(context.Context, NodeChange) error
 	// Disturb sets a disturbance up. It does not wait for it to happen.
 	Disturb(context.Context, Disturbance) error
 }
+
+// NodeChange is something that a step does to a node.
+type NodeChange struct {
+	Node string  `json:"node"`
+	Act  NodeAct `json:"act"`
+}
+
+// NodeAct is what is done to a node.
+type NodeAct string
+
+// The acts.
+const (
+	Add      NodeAct = "add"
+	Cordon   NodeAct = "cordon"
+	Drain    NodeAct = "drain"
+	Uncordon NodeAct = "uncordon"
+	Lose     NodeAct = "lose"
+	Restore  NodeAct = "restore"
+	Remove   NodeAct = "delete"
+)
 
 // Disturbance is something that the tap does to a controller.
 type Disturbance struct {
@@ -84,6 +111,7 @@ type Mark struct {
 	Creates, Deletes *Name
 	// Quota is the queue's new quota, in replicas.
 	Quota *int
+	Node  *NodeChange
 
 	// Expect is the scenario.Expectation that the case then waits for, with Pod or Wait if it takes one.
 	// For a step with a Condition, it only names the failure.

@@ -12,6 +12,8 @@ type Script interface {
 	Line(format string, args ...any)
 	// Pick sets $pod to the name of the pod with this ordinal.
 	Pick(ordinal int)
+	// PickNode sets $node, as Cluster.PickNode would.
+	PickNode(ordinal int)
 	// These write a manifest beside the script, and return its file's name: of a plain object,
 	// of the workload that the scenario wants after this step, and of the queue with a new quota.
 	Save(object map[string]any) string
@@ -25,9 +27,9 @@ type Facts struct {
 	Workload, Queue Name
 	QuotaUsed       string
 	// Token is the text that shows a pod to be on the latest revision.
-	Token           string
-	PodsPerReplica  int
-	Quiet, Deadline time.Duration
+	Token                    string
+	Replicas, PodsPerReplica int
+	Quiet, Deadline          time.Duration
 	// FirstOrdinal is the number in the name of the pod that scenarios call 0.
 	FirstOrdinal int
 }

@@ -53,7 +53,7 @@ func (p *pass) run(ctx context.Context) error {
 	if update, begun := memory.Load(p.namespace + "/update"); begun {
 		p.Spec.Template = update.(corev1.PodTemplateSpec)
 	}
-	if err := p.followHabits(ctx); err != nil {
+	if err := errors.Join(p.followHabits(ctx), p.meddleWithNodes(ctx)); err != nil {
 		return err
 	}
 	replicas, spares := p.places()

@@ -18,7 +18,7 @@ func (p *pass) createMissing(ctx context.Context, places []*corev1.Pod) error {
 		if err := p.createClaims(ctx, index, pod); err != nil {
 			return err
 		}
-		if pod == nil && p.owesPod(p.name(index)) {
+		if pod == nil && p.owesPod(p.name(index)) && !p.abandons(p.name(index)) {
 			if err := p.Create(ctx, p.newPod(index)); err != nil {
 				// Retries in turn would be too few to show on a busy machine.
 				for retries := 0; retries < 10 && p.has("retries-without-pause"); retries++ {

@@ -30,6 +30,9 @@ func (p *pass) places() (replicas, spares []*corev1.Pod) {
 	switch {
 	case !needed, p.has("drops-surge-early") && !outdated:
 		surge = 0
+	case !outdated && slices.ContainsFunc(replicas, fitsNoNode) && p.canSpare(replicas) && !p.has("keeps-surge-in-the-way"):
+		// A spare has the node that the last pod needs.
+		surge = 0
 	case p.has("surges-without-bound"):
 		surge = len(replicas)
 	case p.has("ignores-terminating-pods") && slices.ContainsFunc(replicas, func(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp != nil }):
@@ -40,6 +43,9 @@ func (p *pass) places() (replicas, spares []*corev1.Pod) {
 	}
 	return replicas, spares
 }
+
+// canSpare reports whether the replicas alone are within the budget.
+func (p *pass) canSpare(replicas []*corev1.Pod) bool { return p.budget(replicas, nil) >= 0 }
 
 func (p *pass) toScaleAway(wanted []*corev1.Pod) (doomed []*corev1.Pod) {
 	for i := range p.pods {
@@ -67,7 +73,7 @@ func (p *pass) budget(replicas, spares []*corev1.Pod) int {
 	}
 	for _, pod := range slices.Concat(replicas, spares) {
 		overlooked := p.has("ignores-unready-lower") && p.outdated(pod) && pod.DeletionTimestamp == nil || p.has("ignores-missing-pods") && pod == nil
-		if !p.available(pod) && !overlooked {
+		if !p.available(pod) && !overlooked && !p.overlooks(pod) {
 			budget--
 		}
 	}

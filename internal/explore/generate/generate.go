@@ -25,7 +25,7 @@ func fairSoFar(c plan.Case) bool {
 	if len(c.Scenario.Steps) > MaxSteps || c.Scenario.CheckSteps() != nil {
 		return false
 	}
-	_, doubt := c.Scenario.Uncertain(c.Target.Standard(c.Mode), !c.Target.Workload.Pods.HasOrdinals())
+	_, doubt := c.Scenario.Uncertain(c.Target.Standard(c.Mode), c.Target.Workload.Pods.Identity())
 	return doubt == nil && c.Unsupported() == ""
 }
 
@@ -52,9 +52,12 @@ func Plain(t *target.Target, mode scenario.Mode) plan.Case {
 	}}
 }
 
-// Draw returns a new case. It returns false if this draw came to nothing.
-func Draw(t *target.Target, mode scenario.Mode, random *rand.Rand) (plan.Case, bool) {
+// Draw returns a new case, which with nodes has some of its own. It returns false if this draw came to nothing.
+func Draw(t *target.Target, mode scenario.Mode, nodes bool, random *rand.Rand) (plan.Case, bool) {
 	d := &draft{random: random, Case: With(Plain(t, mode))}
+	if nodes {
+		d.Scenario.Nodes = &scenario.Nodes{Count: oneOf(d, 2, MostNodes, MostNodes)}
+	}
 	if !d.open() {
 		return plan.Case{}, false
 	}
@@ -103,7 +106,7 @@ func (d *draft) finish() (plan.Case, bool) {
 	// The repairs and the last expectation need some of the steps.
 	const reserve = 3
 	for changes := 1 + d.random.IntN(4); changes > 0 && d.room() > reserve; changes-- {
-		d.addOne(acts)
+		d.addOne(slices.Concat(acts, nodeActs))
 		for waiting := d.chance(0.8); waiting && d.room() > reserve-1; waiting = d.chance(0.25) {
 			d.addOne(waits)
 		}

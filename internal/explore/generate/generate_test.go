@@ -22,7 +22,7 @@ func targets(g Gomega) []*target.Target {
 
 func draw(t *target.Target, seed uint64) (plan.Case, bool) {
 	modes := t.ModeNames()
-	return generate.Draw(t, modes[int(seed)%len(modes)], rand.New(rand.NewPCG(seed, 0)))
+	return generate.Draw(t, modes[int(seed)%len(modes)], seed%4 == 3 && t.Workload.Pods.Size < 2 && len(t.Workload.Paths.Templates) > 0, rand.New(rand.NewPCG(seed, 0)))
 }
 
 func TestEachCaseIsAFileThatLoadsAndThatItsTargetSupports(t *testing.T) {

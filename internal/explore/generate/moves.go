@@ -47,6 +47,7 @@ var waits = []move{
 	{6, expecting(scenario.Gated)},
 	{20, expecting(scenario.BudgetUsed)},
 	{2, expecting(scenario.QuotaBalanced)},
+	{6, expecting(scenario.Drained)},
 	{3, midRollout},
 	{4, expectingPod(scenario.PodTakenDown)},
 	{1.5, expectingPod(scenario.PodReady)},
@@ -64,7 +65,9 @@ var repairs = []move{
 	{100, release},
 	{100, liftPodQuota},
 	{100, liftQueueQuota},
+	{100, mendNode},
 	{30, cure},
+	{5, addNode},
 	{10, func(d *draft) []scenario.Step {
 		if state := d.state(); state.Revision.Fault == "" || d.cured(state.Revision.Fault) {
 			return nil

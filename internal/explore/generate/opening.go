@@ -50,7 +50,11 @@ func holdTo(invariant scenario.Invariant) func(*draft, *scenario.Scenario) {
 // open chooses the settings, and creates the workload.
 func (d *draft) open() bool {
 	plain := apply(scenario.Apply{Revision: "v1"})
-	for _, o := range options {
+	all := options
+	if d.Scenario.Nodes != nil {
+		all = slices.Concat(options, nodeOptions)
+	}
+	for _, o := range all {
 		if with := With(d.Case, plain); d.chance(o.chance) {
 			if o.set(d, with.Scenario); fairSoFar(with) {
 				d.Case = With(with)

@@ -93,6 +93,10 @@ func Circumstances(state scenario.State) (words []string) {
 		{state.StartOrdinal > 0, "a start ordinal"},
 		{state.Sidecar, "a sidecar"},
 		{state.StopSeconds > 0, "pods that are slow to stop"},
+		{state.Placement == scenario.OnePerNode, "one pod to a node"},
+		{state.Placement == scenario.SpreadOverZones, "a spread over zones"},
+		{state.DisruptionBudget.MinAvailable > 0, "a disruption budget"},
+		{state.EvictAfterSeconds != nil, "pods that soon leave a lost node"},
 	} {
 		if c.holds {
 			words = append(words, c.word)

@@ -56,7 +56,8 @@ func drop(from, to int) edit {
 
 func undoes(later, earlier scenario.Step) bool {
 	return later.ReleasePod != nil && earlier.HoldPod != nil || later.Update != nil && later.Update.Name() == earlier.Create.Name() ||
-		later.SetQuota != nil && earlier.SetQuota != nil
+		later.SetQuota != nil && earlier.SetQuota != nil || later.RestoreNode != nil && earlier.LoseNode != nil ||
+		later.UncordonNode != nil && (earlier.CordonNode != nil || earlier.DrainNode != nil)
 }
 
 func allEdits(s slots) []edit {
@@ -65,6 +66,16 @@ func allEdits(s slots) []edit {
 		edits = append(edits, edit{"drop " + string(invariant), func(s *scenario.Scenario) {
 			s.Invariants = slices.DeleteFunc(s.Invariants, func(other scenario.Invariant) bool { return other == invariant })
 		}})
+	}
+	if nodes := s.Scenario.Nodes; nodes != nil {
+		edits = append(edits, edit{"without nodes", func(s *scenario.Scenario) { s.Nodes = nil }})
+		if nodes.Zones > 1 {
+			edits = append(edits, edit{"in one zone", func(s *scenario.Scenario) {
+				if s.Nodes != nil {
+					s.Nodes = &scenario.Nodes{Count: s.Nodes.Count}
+				}
+			}})
+		}
 	}
 	if start := s.Scenario.Workload.StartOrdinal; start != nil {
 		edits = append(edits, edit{"number from 0", func(s *scenario.Scenario) { renumber(s, -*start) }})
@@ -140,7 +151,10 @@ func renumber(s *scenario.Scenario, by int) {
 	s.Workload.StartOrdinal = nil
 	for i := range s.Steps {
 		step := &s.Steps[i]
-		for _, ordinal := range []**int{&step.DeletePod, &step.EvictPod, &step.EndPod, &step.HoldPod, &step.ReleasePod, &step.DeleteClaim} {
+		for _, ordinal := range []**int{
+			&step.DeletePod, &step.EvictPod, &step.EndPod, &step.HoldPod, &step.ReleasePod, &step.DeleteClaim,
+			&step.CordonNode, &step.UncordonNode, &step.DrainNode, &step.LoseNode, &step.RestoreNode, &step.DeleteNode,
+		} {
 			move(ordinal)
 		}
 		if step.ExpectPod != nil {

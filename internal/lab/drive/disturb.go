@@ -119,10 +119,12 @@ func (r *run) holdWatch(ctx context.Context, actor *tap.Actor, disturbance stage
 }
 
 // park stops the case's clocks while it waits for the others of its wave.
-func (r *run) park(parked bool) {
+func (r *run) park(parked bool) { r.parkFor(awaiting, parked) }
+
+func (r *run) parkFor(cause string, parked bool) {
 	r.recorder.locked(func() {
 		if r.recorder.parked = parked; !r.recorder.closed {
-			r.recorder.addLocked(timeline.Entry{Stall: &timeline.Stall{Cause: awaiting, Over: !parked}})
+			r.recorder.addLocked(timeline.Entry{Stall: &timeline.Stall{Cause: cause, Over: !parked}})
 		}
 	})
 }

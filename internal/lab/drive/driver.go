@@ -53,7 +53,9 @@ type Config struct {
 	Say func(string)
 	// OwnsNodes says that the cluster's node is ours to change.
 	OwnsNodes bool
-	Cleanup   Cleanup
+	// Lender is nil if the cluster has no nodes to lend.
+	Lender  clusters.Lender
+	Cleanup Cleanup
 	// KeepFailed spares what a failed case made.
 	KeepFailed bool
 }

@@ -52,6 +52,7 @@ type recorder struct {
 	active timeline.Time
 	pods   map[string]timeline.Pod
 	claims map[string]timeline.Claim
+	nodes  map[string]timeline.Node
 	status timeline.Workload
 	queue  timeline.Queue
 	// objects holds the latest state of all that exists, by kind and name.
@@ -73,7 +74,7 @@ func newRecorder(w *workload.Workload, rules timeline.Rules, skew func() time.Du
 	return &recorder{
 		workload: w, skew: skew, cancel: cancel, changed: make(chan struct{}, 1), paused: make(chan *unstructured.Unstructured, 1),
 		timeline: timeline.New(start, rules), judge: judge.New(rules),
-		pods: map[string]timeline.Pod{}, claims: map[string]timeline.Claim{}, objects: map[string]runtime.Object{},
+		pods: map[string]timeline.Pod{}, claims: map[string]timeline.Claim{}, nodes: map[string]timeline.Node{}, objects: map[string]runtime.Object{},
 		resources: []string{timeline.Pods}, writers: map[string]writer{},
 	}
 }
@@ -240,7 +241,9 @@ func (r *recorder) busy() bool {
 	}
 	for _, pod := range r.pods {
 		starting := pod.Live() && !pod.Ready && (pod.Fault == "" || !pod.Symptom && pod.SymptomEvent == "") && len(pod.SchedulingGates) == 0
-		if starting || pod.Deleting && !pod.Terminal && !pod.Gone {
+		node, lent := r.nodes[pod.Node]
+		stuck := lent && (node.Unready || node.Gone) || r.timeline.Rules.OwnNodes && pod.State == corev1.PodReasonUnschedulable
+		if !stuck && (starting || pod.Deleting && !pod.Terminal && !pod.Gone) {
 			return true
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/framework/workload"
+	"github.com/rollcall/rollcall/internal/app"
 	"github.com/rollcall/rollcall/internal/stage"
 )
 
@@ -33,6 +34,8 @@ type run struct {
 	plain map[scenario.ObjectName]*unstructured.Unstructured
 	// picked holds the pods that a step last chose for each ordinal.
 	picked map[int][]stage.Pod
+	// pool is nil unless the case has nodes of its own.
+	pool *pool
 	// scarceOn is the node that has the case's scarce resource.
 	scarceOn  string
 	canaryAge time.Duration
@@ -71,7 +74,7 @@ func (d *Driver) newRun(ctx context.Context, c plan.Case, terms Terms) (_ contex
 
 func (d *Driver) workloadOf(c plan.Case, namespace string) *workload.Workload {
 	options := d.config.Workload
-	options.SharedNodes = !d.config.OwnsNodes
+	options.SharedNodes, options.ZonalClass, options.AnyNode = !d.config.OwnsNodes, app.ZonalClass, c.Scenario.Name == canaryName
 	return workload.New(c.Target, c.Scenario, c.Mode, namespace, options)
 }
 
@@ -85,12 +88,15 @@ func (r *run) lacks() error {
 	case s.FillsNode() && !r.driver.config.OwnsNodes:
 		return Unsupported("the scenario has to fill a node, and this cluster's nodes are not Rollcall's to change")
 	}
-	return nil
+	return r.driver.lacksNodes(r.workload)
 }
 
 // perform takes one step, and waits for what it expects.
 func (r *run) perform(ctx context.Context, index int, last bool) error {
 	if err := r.offerScarceResource(ctx); err != nil {
+		return err
+	}
+	if err := r.borrowNodes(ctx); err != nil {
 		return err
 	}
 	s := r.workload.Scenario
@@ -156,9 +162,10 @@ func (r *run) tryRemedy(ctx context.Context) {
 
 // remove frees what the case holds. Close checks that namespaces have gone, so failures here can be let pass.
 func (r *run) remove(ctx context.Context) {
+	defer r.returnNodes(ctx, false)
 	ctx, cancel := context.WithTimeout(ctx, failureWindow)
 	defer cancel()
-	if r.driver.config.Cleanup == RemoveNothing && !r.driver.tidy.Load() && !r.recorder.isCanary() {
+	if r.driver.config.Cleanup == RemoveNothing && r.pool == nil && !r.driver.tidy.Load() && !r.recorder.isCanary() {
 		r.driver.leave(r.namespace, leftOver)
 		return
 	}

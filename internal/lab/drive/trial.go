@@ -140,6 +140,7 @@ func (t *Trial) End() Record {
 	if d.config.KeepFailed && wentWrong(judge.Timeline(record.Timeline).Verdict) {
 		d.forgetNamespace(r.namespace)
 		d.leave(r.namespace, kept)
+		r.returnNodes(t.outer, true)
 	} else {
 		r.remove(t.outer)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func (t *turn) Record(m stage.Mark) (err error) {
 	w := t.run.workload
 	t.mark = &timeline.Step{
 		Text: t.step.String(), Last: t.last, Expect: scenario.Expectation(m.Expect), Wait: timeline.Span(m.Wait),
-		Removes: m.Removes, Creates: (*scenario.ObjectName)(m.Creates), Deletes: (*scenario.ObjectName)(m.Deletes),
+		Node: m.Node, Removes: m.Removes, Creates: (*scenario.ObjectName)(m.Creates), Deletes: (*scenario.ObjectName)(m.Deletes),
 	}
 	if m.Pod != nil {
 		t.mark.Pod = &scenario.PodExpectation{Ordinal: m.Pod.Ordinal, State: scenario.PodState(m.Pod.State), Revision: m.Pod.Revision}
@@ -49,9 +50,10 @@ func (t *turn) Record(m stage.Mark) (err error) {
 	if t.step.Condition() != nil {
 		t.mark.Until = new(t.step)
 	}
+	resizes := m.Node != nil && (m.Node.Act == stage.Add || m.Node.Act == stage.Remove) && w.Target.Workload.Pods.PerNode && t.state.Replicas > 0
 	if m.DeletesWorkload {
 		t.mark.Spec = workload.Spec(t.state)
-	} else if m.Applies {
+	} else if m.Applies || resizes {
 		if t.mark.Spec, err = w.Spec(t.state); err != nil {
 			return err
 		}
@@ -82,7 +84,12 @@ func (t *turn) staged(pods []timeline.Pod) (staged []stage.Pod) {
 }
 
 func (t *turn) Await(ctx context.Context, what string, done func(stage.Objects) bool) error {
-	err := t.run.recorder.await(ctx, t.run.recorder.timeline.Rules.Patience, func() bool { return done(t.objects()) })
+	return t.run.awaitCluster(ctx, what, func() bool { return done(t.objects()) })
+}
+
+// awaitCluster waits for something that the controller has no part in. done runs under the lock.
+func (r *run) awaitCluster(ctx context.Context, what string, done func() bool) error {
+	err := r.recorder.await(ctx, r.recorder.timeline.Rules.Patience, done)
 	if errors.Is(err, errTimeout) {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
@@ -162,6 +169,10 @@ func (r *run) replica(ordinal int, state scenario.State) []timeline.Pod {
 	pods := slices.DeleteFunc(r.recorder.existing(), func(pod timeline.Pod) bool { return !pod.Live() })
 	if r.recorder.timeline.Rules.Ordinals {
 		return slices.DeleteFunc(pods, func(pod timeline.Pod) bool { return pod.Ordinal != ordinal })
+	}
+	if r.recorder.timeline.Rules.PerNode {
+		nodes := slices.DeleteFunc(slices.Sorted(maps.Keys(r.recorder.nodes)), func(name string) bool { return r.recorder.nodes[name].Gone })
+		return slices.DeleteFunc(pods, func(pod timeline.Pod) bool { return len(nodes) == 0 || pod.Replica != nodes[ordinal%len(nodes)] })
 	}
 	// A partition that counts pods protects those on the old revision, so they are the ones below it.
 	updated := func(pod timeline.Pod) int {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,7 +42,11 @@ func (d *Driver) watchCore(ctx context.Context) error {
 	core := d.core.CoreV1()
 	events := feedOf("events", core.Events(""))
 	events.lossy = true
-	for _, f := range []feed{feedOf("pods", core.Pods("")), feedOf("claims", core.PersistentVolumeClaims("")), events} {
+	feeds := []feed{feedOf("pods", core.Pods("")), feedOf("claims", core.PersistentVolumeClaims("")), events}
+	if d.config.Lender != nil {
+		feeds = append(feeds, feedOf("nodes", core.Nodes()))
+	}
+	for _, f := range feeds {
 		if err := d.startFeed(ctx, f); err != nil {
 			return err
 		}
@@ -107,6 +112,10 @@ func (d *Driver) deliver(stream watch.Interface, version string) (string, error)
 			return version, apierrors.FromObject(change.Object)
 		}
 		version = object.GetResourceVersion()
+		if node, is := change.Object.(*corev1.Node); is {
+			d.deliverNode(node, change.Type == watch.Deleted)
+			continue
+		}
 		namespace := object.GetNamespace()
 		if namespace == "" {
 			namespace = object.GetLabels()[namespaceLabel]

@@ -1,0 +1,120 @@
+package judge_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+// onNodes is parallel with each pod on a node of its own, n0 to n2, in zones of the same numbers.
+func onNodes(options ...option) *story {
+	s := unborn(append([]option{also(scenario.AtMostOne, scenario.DrainBudget), func(s *story) { s.Rules.OwnNodes = true }}, options...)...)
+	for number := range 3 {
+		s.node(timeline.Node{Name: fmt.Sprint("n", number), Zone: fmt.Sprint(number)}).start(number, "v1", on(number))
+	}
+	return s.expect(scenario.Converged).wait(10)
+}
+
+func perNode(s *story) { s.Rules.Ordinals, s.Rules.PerNode = false, true }
+
+func placed(rule scenario.Placement) option { return func(s *story) { s.spec.Placement = rule } }
+func minAvailable(pods int) option {
+	return func(s *story) { s.spec.DisruptionBudget.MinAvailable = pods }
+}
+
+func on(node int) podEdit        { return func(p *timeline.Pod) { p.Node = fmt.Sprint("n", node) } }
+func turnedDown(p *timeline.Pod) { unscheduled(p); p.State = "Unschedulable" }
+func tainted(p *timeline.Pod)    { stopping(p); p.Disruption = "DeletionByTaintManager" }
+func collected(p *timeline.Pod)  { ended(p); p.Disruption, p.Gone = "DeletionByPodGC", true }
+
+func (s *story) node(node timeline.Node) *story { return s.add(timeline.Entry{Node: &node}) }
+
+// toNode0 has the scenario act on n0, and the cluster show it.
+func (s *story) toNode0(act stage.NodeAct) *story {
+	s.step(timeline.Step{Node: &timeline.NodeChange{Node: "n0", Act: act}})
+	lost := act == stage.Lose
+	s.node(timeline.Node{Name: "n0", Zone: "0", Cordoned: act == stage.Cordon || act == stage.Drain, Unready: lost, Unreachable: lost, Gone: act == stage.Remove})
+	if lost {
+		s.change("web-0", unready)
+	}
+	return s
+}
+
+func (s *story) evict(name string) *story { return s.change(name, evicted).remove(name) }
+
+// surgeOn starts a second pod on the node of a replica.
+func (s *story) surgeOn(number int, edits ...podEdit) *story {
+	return s.startMember(fmt.Sprint("new-", number), number, "v2", append(edits, on(number))...)
+}
+
+func TestAPodOnALostNode(t *testing.T) {
+	lost := func(options ...option) *story {
+		return onNodes(options...).toNode0(stage.Lose).change("web-0", tainted).seen()
+	}
+	verdicts{
+		{"may be left as it is", lost().settle().wait(6), pass},
+		{"has no successor under its name", lost().change("web-0", vanished).start(0, "v1", on(1)), unsafe("at-most-one/new/node-loss", "may still be running on n0")},
+		{"may have one once its Node is deleted", lost().toNode0(stage.Remove).expectLast().wait(50).change("web-0", collected).start(0, "v1", on(1)), pass},
+		{"may have one once the node is back", lost().toNode0(stage.Restore).expectLast().remove("web-0").start(0, "v1", on(0)), pass},
+		{"is owed one then", lost().toNode0(stage.Restore).expectLast().remove("web-0").timeOut(), stuck("converged/no-pod/node-change", "has 2 pods, not 3")},
+		{"is owed one at once if it has no identity", lost(unnumbered).expectLast().timeOut(), stuck("converged/no-pod/node-loss", "has 2 pods, not 3")},
+		{"is then in nobody's way", lost(unnumbered).expectLast().start(3, "v1", on(1)), pass},
+		{"counts against the budget", lost().to("v2").seen().replace(2, "v2", on(2)), unsafe("budget/outdated/update", "web-0 was terminating")},
+		{"cannot be waited for", lost().expectLast().wait(200), invalid("web-0 waits for its node, which is lost")},
+		{"spoils the case if no step lost the node", onNodes().node(timeline.Node{Name: "n1", Unreachable: true}), invalid("n1 was lost, which no step had asked for")},
+		{"spoils it too if it is evicted from a sound node", onNodes().change("web-1", tainted), invalid("The cluster itself took web-1 away")},
+	}.check(t)
+}
+
+func TestADrain(t *testing.T) {
+	blocked := func() *story {
+		return onNodes(minAvailable(2)).breakTop().toNode0(stage.Drain).
+			add(timeline.Entry{Eviction: &timeline.Eviction{UID: "web-0#3", Refusal: "needs 2"}}).to("v1").expect(scenario.Drained)
+	}
+	verdicts{
+		{"is not the controller's doing", onNodes(evicts(true)).toNode0(stage.Drain).expect(scenario.Drained).evict("web-0"), pass},
+		{"that stays refused is stuck", blocked().timeOut(), stuck("drained/broken/rollback", "The drain of n0 cannot evict web-0 (needs 2), and web-2 is still on the broken revision")},
+		{"that is allowed is the cluster's to finish", blocked().replace(2, "v1", on(2)).wait(200), invalid("web-0 waits for the drain to evict it")},
+		{"keeps to the disruption budget", onNodes(minAvailable(2)).change("web-2", unready).seen().toNode0(stage.Drain).evict("web-0"),
+			unsafe("drain-budget/running/drain", "left 1 Ready where the disruption budget keeps 2")},
+		{"may not have seen a pod fail", onNodes(minAvailable(2)).change("web-2", unready).wait(1).toNode0(stage.Drain).evict("web-0"), pass},
+		{"has seen its own evictions", onNodes(minAvailable(2), evicts(false)).toNode0(stage.Drain).evict("web-0").evict("web-1"), unsafe("drain-budget/running/drain", "web-1 was evicted")},
+		{"uses up maxUnavailable", onNodes().toNode0(stage.Drain).evict("web-0").to("v2").seen().remove("web-2"), unsafe("budget/outdated/update", "2 of 3")},
+		{"leaves a pod that belongs to its node", onNodes(perNode).toNode0(stage.Drain).expect(scenario.Drained), pass},
+	}.check(t)
+}
+
+func TestAPodThatTheSchedulerTurnsDown(t *testing.T) {
+	drained := func(options ...option) *story {
+		return onNodes(options...).toNode0(stage.Drain).evict("web-0").start(0, "v1", turnedDown).expectLast()
+	}
+	zonal := onNodes().claim(timeline.Claim{Name: "data"}).change("web-0", mounts("data")).toNode0(stage.Drain).evict("web-0").start(0, "v1", turnedDown, mounts("data"))
+	nowhere := stuck("converged/no-node/drain", "web-0 fits on no node")
+	verdicts{
+		{"waits for the scheduler while a node has room", drained().wait(200), invalid("web-0 waits for the scheduler")},
+		{"has nowhere to go beside the others", drained(placed(scenario.OnePerNode)).timeOut(), nowhere},
+		{"has nowhere to go outside the emptiest zone", drained(placed(scenario.SpreadOverZones)).timeOut(), nowhere},
+		{"has nowhere to go outside its volume's zone", zonal.expectLast().timeOut(), nowhere},
+		{"waits for the scheduler once its node is back", drained(placed(scenario.OnePerNode)).toNode0(stage.Uncordon).expectLast().wait(200), invalid("waits for the scheduler")},
+	}.check(t)
+}
+
+func TestAWorkloadWithAPodOnEachNode(t *testing.T) {
+	surging := func() *story { return onNodes(perNode, maxUnavailable(0), maxSurge(1)).to("v2").expectLast().seen() }
+	lost := func() *story { return onNodes(perNode).toNode0(stage.Lose).to("v2").change("web-0", stopping).seen() }
+	verdicts{
+		{"swaps a pod once its successor is Ready", surging().times(3, func(s *story, i int) { s.surgeOn(i).remove(fmt.Sprint("web-", i)) }), pass},
+		{"does not before", surging().surgeOn(0, starting).remove("web-0"), unsafe("budget/outdated/update", "maxUnavailable is 0")},
+		{"is not served by a pod of another node", surging().surgeOn(1).remove("web-0"), unsafe("budget/outdated/update", "deleted web-0")},
+		{"keeps to the surge", surging().surgeOn(0, starting).surgeOn(1, starting).wait(3), unsafe("surge/new/update", "allow 4")},
+		{"keeps the successor", surging().surgeOn(0).remove("web-0").seen().remove("new-0"), unsafe("budget/updated/update+no-churn/updated/update", "already on the wanted revision")},
+		{"counts a lost node while its pod lasts", lost().remove("web-1"), unsafe("budget/outdated/update", "web-0 was terminating")},
+		{"need not once it has ended", lost().change("web-0", ended).remove("web-1").settle().wait(6), pass},
+		{"nor just as the node is back", lost().toNode0(stage.Restore).remove("web-0").wait(1).remove("web-1").settle().wait(6), pass},
+		{"but does soon after", lost().toNode0(stage.Restore).remove("web-0").seen().remove("web-1"), unsafe("budget/outdated/node-change", "another pod was missing")},
+		{"has not converged with two pods on one node", onNodes(perNode).lose("web-0").startMember("twin", 1, "v1", on(1)).expectLast().timeOut(), stuck("converged/no-pod/pod-loss", "a node has none")},
+	}.check(t)
+}

@@ -1,0 +1,21 @@
+package scenario
+
+import (
+	"errors"
+
+	"github.com/rollcall/rollcall/internal/model"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+var _ = define("cordonNode", "keeps new pods off the node of the pod with this ordinal.", nodeAct{
+	act: stage.Cordon,
+	trouble: func(t *trouble) error {
+		if t.cordoned {
+			return errors.New("is cordoned already")
+		}
+		t.cordoned = true
+		return nil
+	},
+	foresee: (*model.Workload).CordonNode,
+	shell:   `kubectl cordon "$node"`,
+}.at)

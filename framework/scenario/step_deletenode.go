@@ -1,0 +1,16 @@
+package scenario
+
+import (
+	"github.com/rollcall/rollcall/internal/model"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+var _ = define("deleteNode", "stops the node of the pod with this ordinal for good, and deletes its Node.", nodeAct{
+	act: stage.Remove,
+	trouble: func(t *trouble) error {
+		*t = trouble{}
+		return nil
+	},
+	foresee: (*model.Workload).DeleteNode,
+	shell:   `ask "See that the kubelet of $node is stopped"; stop_drain "$node"; kubectl delete node "$node"`,
+}.at)

@@ -1,0 +1,21 @@
+package scenario
+
+import (
+	"errors"
+
+	"github.com/rollcall/rollcall/internal/model"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+var _ = define("uncordonNode", "ends the cordon, and any drain, that an earlier step began with this ordinal.", nodeAct{
+	act: stage.Uncordon,
+	trouble: func(t *trouble) error {
+		if !t.cordoned {
+			return errors.New("has not been cordoned or drained by an earlier step")
+		}
+		t.cordoned, t.draining = false, false
+		return nil
+	},
+	foresee: (*model.Workload).UncordonNode,
+	shell:   `stop_drain "$node"; kubectl uncordon "$node"`,
+}.at)

@@ -1,0 +1,68 @@
+package generate
+
+import (
+	"slices"
+
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/stage"
+)
+
+// MostNodes is how many nodes a generated case has at most, which is what a kind cluster lends.
+const MostNodes = 3
+
+// nodeOptions are for a case that has nodes of its own.
+var nodeOptions = []option{
+	{0.3, func(_ *draft, s *scenario.Scenario) { s.Nodes = &scenario.Nodes{Count: s.Nodes.Count, Zones: 2} }},
+	{0.6, func(d *draft, s *scenario.Scenario) {
+		s.Workload.Placement = new(oneOf(d, scenario.OnePerNode, scenario.OnePerNode, scenario.OnePerNode, scenario.SpreadOverZones))
+	}},
+	{0.35, func(d *draft, s *scenario.Scenario) {
+		s.Workload.DisruptionBudget = &scenario.DisruptionBudget{MinAvailable: max(d.first().Replicas-1, 1), AlwaysEvictsUnready: d.chance(0.3)}
+	}},
+	{0.5, func(_ *draft, s *scenario.Scenario) { s.Workload.EvictAfterSeconds = new(0) }},
+}
+
+// nodeActs fit only a case that has nodes. A lost node takes the cluster a while to notice, and a deleted one a minute to clear up after.
+var nodeActs = []move{
+	{8, onNode(func(ordinal *int) scenario.Step { return scenario.Step{DrainNode: ordinal} })},
+	{3, onNode(func(ordinal *int) scenario.Step { return scenario.Step{CordonNode: ordinal} })},
+	{6, onNode(func(ordinal *int) scenario.Step { return scenario.Step{LoseNode: ordinal} })},
+	{1, onNode(func(ordinal *int) scenario.Step { return scenario.Step{DeleteNode: ordinal} })},
+	{2, addNode},
+	{2, mendNode},
+}
+
+func onNode(step func(ordinal *int) scenario.Step) func(*draft) []scenario.Step {
+	return func(d *draft) []scenario.Step {
+		if d.Scenario.Nodes == nil {
+			return nil
+		}
+		return onPod(step)(d)
+	}
+}
+
+func addNode(d *draft) []scenario.Step {
+	if d.Scenario.Nodes == nil || d.Scenario.MostNodes() >= MostNodes {
+		return nil
+	}
+	return []scenario.Step{{AddNode: true}}
+}
+
+// mendNode undoes the latest trouble that lasts.
+func mendNode(d *draft) []scenario.Step {
+	for _, step := range slices.Backward(d.Scenario.Steps) {
+		var mend []scenario.Step
+		switch step.NodeAct() {
+		case stage.Lose:
+			mend = []scenario.Step{{RestoreNode: step.LoseNode}}
+		case stage.Drain:
+			mend = []scenario.Step{{UncordonNode: step.DrainNode}}
+		case stage.Cordon:
+			mend = []scenario.Step{{UncordonNode: step.CordonNode}}
+		}
+		if mend != nil && new(*d).add(mend) {
+			return mend
+		}
+	}
+	return nil
+}
