@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [statefulset, deployment, kruise, kueue, enforcer]
+        target: [statefulset, deployment, daemonset, kruise, kueue, enforcer]
         shard: [1, 2]
     steps:
       - uses: actions/checkout@v5

@@ -97,7 +97,8 @@ func (c *Cluster) configure() error {
 			"--client-ca-file="+ca, "--token-auth-file="+file("tokens.csv"), "--authorization-mode=RBAC", "--allow-privileged",
 			"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file="+key, "--service-account-signing-key-file="+key,
 			"--service-cluster-ip-range=10.96.0.0/16", "--advertise-address="+loopback, "--endpoint-reconciler-type=none",
-			"--enable-priority-and-fairness=false"),
+			// A simulated node is Ready from the start.
+			"--enable-priority-and-fairness=false", "--disable-admission-plugins=TaintNodesByCondition"),
 		newManager(manager, managerPort, file("insider.kubeconfig"), c.controllers()),
 		kubernetes("kube-scheduler", schedulerPort, "/healthz", asClient(file("insider.kubeconfig"))...),
 	}

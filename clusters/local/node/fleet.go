@@ -24,8 +24,8 @@ import (
 const (
 	// Grace is how long the cluster should hear nothing of a node before it calls it unreachable.
 	Grace = 16 * time.Second
-	// heartbeat leaves room for three to be late.
-	heartbeat = Grace / 4
+	// heartbeat leaves room for two to be late.
+	heartbeat = 5 * time.Second
 )
 
 // Join adds a node that takes only the pods which tolerate a pool.
@@ -73,8 +73,10 @@ func (f *Fleet) register(ctx context.Context, name string, own map[string]string
 		corev1.ResourceCPU: resource.MustParse("100k"), corev1.ResourceMemory: resource.MustParse("500Ti"),
 		corev1.ResourceEphemeralStorage: resource.MustParse("500Ti"), corev1.ResourcePods: resource.MustParse("100k"),
 	}
+	// The node lifecycle controller would add the older label in a write of its own.
+	known := labels.Set{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux"}
 	_, err := f.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(own, labels.Set{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"})},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(own, known)},
 		Spec:       corev1.NodeSpec{Taints: taints},
 		Status: corev1.NodeStatus{
 			Capacity: capacity, Allocatable: capacity,
@@ -94,8 +96,8 @@ func (f *Fleet) leases() coordinationclient.LeaseInterface {
 // member is a node that exists.
 type member struct {
 	mu sync.Mutex
-	// lease is nil before the first heartbeat.
-	lease *coordinationv1.Lease
+	// version is that of its lease. It is empty before the first heartbeat.
+	version string
 }
 
 // keepAlive sends the nodes' heartbeats until ctx is done. One that fails is made good by the next.
@@ -110,7 +112,7 @@ func (f *Fleet) keepAlive(ctx context.Context) {
 }
 
 // beat renews a node's lease, and sets its status right if the cluster has given it up.
-func (f *Fleet) beat(ctx context.Context, name string) (err error) {
+func (f *Fleet) beat(ctx context.Context, name string) error {
 	stored, exists := f.members.Load(name)
 	if !exists || f.isCut(name) {
 		return nil
@@ -118,17 +120,19 @@ func (f *Fleet) beat(ctx context.Context, name string) (err error) {
 	m := stored.(*member)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro())}}
-	if m.lease != nil {
-		lease.ResourceVersion = m.lease.ResourceVersion
-	} else if old, err := f.leases().Get(ctx, name, metav1.GetOptions{ResourceVersion: "0"}); err == nil {
-		lease.ResourceVersion = old.ResourceVersion
-	}
-	// An update creates a lease that does not exist.
-	if m.lease, err = f.leases().Update(ctx, lease, metav1.UpdateOptions{}); err != nil {
-		m.lease = nil
+	// An update creates a lease that does not exist. The empty entry spares the API server the tracking of its fields.
+	lease, err := f.leases().Update(ctx, &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: m.version, ManagedFields: []metav1.ManagedFieldsEntry{{}}},
+		Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro())},
+	}, metav1.UpdateOptions{})
+	if err != nil {
+		// The write may have got through.
+		if stored, err := f.leases().Get(ctx, name, metav1.GetOptions{}); err == nil {
+			m.version = stored.ResourceVersion
+		}
 		return err
 	}
+	m.version = lease.ResourceVersion
 	node, err := f.nodes.Get(name)
 	if err != nil || !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Status == corev1.ConditionUnknown }) {
 		return ctrlclient.IgnoreNotFound(err)

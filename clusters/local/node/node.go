@@ -119,7 +119,7 @@ func (f *Fleet) furnish(ctx context.Context) error {
 	if err := f.register(ctx, Name, nil); err != nil {
 		return err
 	}
-	// Admission taints every new node. The controller that would lift the taint may be off, or still starting.
+	// Admission may taint a new node, and the controller that would lift the taint may be off.
 	_, untaintErr := f.client.CoreV1().Nodes().Patch(ctx, Name, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
 	standard, classes := volumes.Class(StorageClass), f.client.StorageV1().StorageClasses()
 	standard.Annotations = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
@@ -159,7 +159,7 @@ func (f *Fleet) sync(ctx context.Context, pod *corev1.Pod) (time.Duration, error
 	if pod.ResourceVersion == remembered.superseded {
 		return 0, nil
 	}
-	next := advance(pod, *remembered, f.lacks, time.Now())
+	next := advanceThriftily(pod, *remembered, f.lacks, time.Now())
 	pods := f.client.CoreV1().Pods(pod.Namespace)
 	switch {
 	case next.remove:

@@ -30,8 +30,10 @@ type memory struct {
 	// entered is when each container entered its state.
 	entered map[string]time.Time
 	// images is each container's image as the spec spelt it at its last start. A kubelet restarts it if even the spelling changes.
-	images   map[string]string
-	pulls    int
+	images map[string]string
+	pulls  int
+	// bound is when the node first saw the pod.
+	bound    time.Time
 	stopping time.Time
 	warned   warning
 	// superseded is a version of the pod that the node has itself replaced.
@@ -79,6 +81,22 @@ func advance(pod *corev1.Pod, remembered memory, lacks func(string, app.Referenc
 	}
 	s.setConditions()
 	return s.step
+}
+
+// advanceThriftily is advance with a pod's first two steps in one, since each costs the cluster a write.
+func advanceThriftily(pod *corev1.Pod, remembered memory, lacks func(string, app.Reference) bool, now time.Time) step {
+	if len(pod.Status.ContainerStatuses) > 0 {
+		return advance(pod, remembered, lacks, now)
+	}
+	if remembered.bound.IsZero() {
+		remembered.bound = now
+	}
+	if left := stepTime - now.Sub(remembered.bound); left > 0 {
+		return step{status: pod.Status, memory: remembered, again: left}
+	}
+	first, admitted := advance(pod, remembered, lacks, remembered.bound), *pod
+	admitted.Status = first.status
+	return advance(&admitted, first.memory, lacks, now)
 }
 
 func isRunning(status corev1.ContainerStatus) bool { return status.State.Running != nil }

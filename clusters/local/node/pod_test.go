@@ -166,3 +166,13 @@ func TestARemovalThatWasRefusedHalfWayIsTriedAgain(t *testing.T) {
 	b.pod.Finalizers = []string{"example.com/hold"}
 	g.Expect(b.run(time.Second)).NotTo(ContainElement("gone"))
 }
+
+func TestAPodsFirstStatusIsWrittenWithItsSecond(t *testing.T) {
+	g, b := NewWithT(t), newBench(sound)
+	lacks := func(string, app.Reference) bool { return false }
+	first := advanceThriftily(b.pod, memory{}, lacks, b.now)
+	g.Expect(first.status).To(Equal(b.pod.Status))
+	g.Expect(first.again).To(Equal(stepTime))
+	b.run(stepTime + stepTime/2)
+	g.Expect(advanceThriftily(newBench(sound).pod, first.memory, lacks, time.Unix(1000, 0).Add(stepTime)).status).To(Equal(b.pod.Status))
+}

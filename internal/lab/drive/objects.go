@@ -96,6 +96,11 @@ func (r *run) send(ctx context.Context, object *unstructured.Unstructured) (*uns
 	if r.applied == nil {
 		return r.createObject(ctx, object)
 	}
+	if t := r.workload.Target; servedByStockController(t) && (t.Controller == nil || t.Controller.Builtin != "") && r.driver.config.OwnsNodes {
+		// The empty entry stops the tracking of fields, which no stock controller reads, and which is a fifth of the cost of each status.
+		object = object.DeepCopy()
+		object.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
+	}
 	patch, err := workload.Patch(r.applied, object)
 	if err != nil {
 		return nil, err
