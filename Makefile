@@ -81,9 +81,12 @@ explore-defects: ## Time how soon the explorer finds each defect and founding bu
 explore-sound: ## Fail if the explorer finds anything in the sound controller (an hour); takes CASES=
 	go test -count 1 -timeout 24h -parallel 2 -v -run '^TestTheExplorerFindsNothing' ./test -explore-sound $(or $(CASES),5000)
 
-.PHONY: diagnose-scale
+.PHONY: diagnose-scale diagnose-matrix
 diagnose-scale: ## Measure diagnose on 500 workloads with 5,000 pods (Linux)
 	go test -count 1 -v -run '^TestDiagnoseAtScale$$' ./test -diagnose-scale
+
+diagnose-matrix: ## After `make e2e`, set diagnose against each stuck verdict, and try its commands with kubectl
+	go test -vet off -count 1 -timeout 30m -v -run '^TestDiagnose(Agrees|sCommand|CallsNo)' ./test -diagnose-run $(abspath $(or $(RUN),_artifacts))
 
 calibrate: build ## Show the founding bugs on the old releases, and not on the new
 	go test -count 1 -timeout 60m -v -run '^TestCalibration$$' ./test -calibrate

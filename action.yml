@@ -5,13 +5,15 @@ inputs:
     description: Built-in targets or target files, one to a line. Empty runs the default targets.
   scenario:
     description: Scenario names, globs or files, one to a line. Empty runs them all.
+  check:
+    description: Manifests or folders for `rollcall check`, one to a line. With this, target, cluster and shard do not apply.
   cluster:
     description: auto, kind, local or existing.
     default: local
   shard:
     description: The part of the selection to run, as I/N.
   args:
-    description: More arguments for `rollcall run`, one to a line.
+    description: More arguments for `rollcall run` or `rollcall check`, one to a line.
   out:
     description: The folder for the report.
     default: _artifacts
@@ -55,18 +57,24 @@ runs:
         SCENARIO: ${{ inputs.scenario }}
         CLUSTER: ${{ inputs.cluster }}
         SHARD: ${{ inputs.shard }}
+        CHECK: ${{ inputs.check }}
         MORE: ${{ inputs.args }}
         OUT: ${{ inputs.out }}
       run: |
         CGO_ENABLED=0 go -C "$GITHUB_ACTION_PATH" build -o "$RUNNER_TEMP/rollcall" ./cmd/rollcall
-        args=(--cluster "$CLUSTER" --out "$OUT")
         add() { while IFS= read -r line; do if [[ -n $line ]]; then args+=("$1$line"); fi; done <<<"$2"; }
-        add --target= "$TARGET"
+        if [[ -n $CHECK ]]; then
+          args=(check --out "$OUT")
+          add --filename= "$CHECK"
+        else
+          args=(run --cluster "$CLUSTER" --out "$OUT")
+          add --target= "$TARGET"
+          add --shard= "$SHARD"
+        fi
         add --scenario= "$SCENARIO"
-        add --shard= "$SHARD"
         add "" "$MORE"
         code=0
-        "$RUNNER_TEMP/rollcall" run "${args[@]}" || code=$?
+        "$RUNNER_TEMP/rollcall" "${args[@]}" || code=$?
         # A failed verdict still leaves every program in the cache. Any other failure may not.
         if ((code <= 1)); then echo "complete=true" >>"$GITHUB_OUTPUT"; fi
         exit $code

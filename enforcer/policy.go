@@ -52,6 +52,12 @@ func settingsOf(set *appsv1.StatefulSet, unreadyFor time.Duration) (settings, er
 	return s, nil
 }
 
+// CheckAnnotations returns the fault for which the enforcer would ignore a set that opts in, or nil.
+func CheckAnnotations(set *appsv1.StatefulSet) error {
+	_, err := settingsOf(set, 0)
+	return err
+}
+
 // witness tells what the set and its pods do not show. Some answers cost a request, so decide asks only when it must.
 type witness interface {
 	// eventReasons returns the reason of each Event about the pod.

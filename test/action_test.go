@@ -147,6 +147,15 @@ func TestTheActionFailsWithTheRun(t *testing.T) {
 	}
 }
 
+func TestTheActionChecksManifests(t *testing.T) {
+	t.Parallel()
+	u := newQuickUser(t)
+	u.write("go", "#!/bin/sh\nif [ \"$1\" != env ]; then cp echoing \"$RUNNER_TEMP/rollcall\"; fi\n")
+	u.write("echoing", "#!/bin/sh\nprintf '[%s]' \"$@\"\n")
+	r := runAction(t, u, map[string]string{"check": "my charts\ndb.yaml\n", "args": "--accept=ok.yaml"}, "PATH="+u.dir+":"+os.Getenv("PATH"))
+	u.Expect(r.log.String()).To(Equal("[check][--out][_artifacts][--filename=my charts][--filename=db.yaml][--accept=ok.yaml]"))
+}
+
 func TestABareMakeOnMacOSOnlyListsTheTargets(t *testing.T) {
 	t.Parallel()
 	u := newQuickUser(t)

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/report"
 )
 
 const secretValue = "hunter2-do-not-leak"
@@ -61,10 +63,13 @@ func TestCheckFindsWhatGetsStuckAndWhatFixesIt(t *testing.T) {
 	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", shortDeadline, "--scenario", "*-rollback", "--scenario", "rolling-update")
 	for _, said := range []string{
 		"db will get stuck in 2 of 3 scenarios", "no readiness probe", "Secret db", "ConfigMap settings", "StorageClass gp3", "ServiceAccount db",
-		"Fixes all 2. db: Set spec.podManagementPolicy: Parallel", "Fixes all 2. db: Install rollcall-enforcer",
+		"Fixes all 2. db: Set spec.podManagementPolicy: Parallel", "Fixes all 2. db: Install rollcall-enforcer", "At worst 1 of 2 pods were available",
+		"kubectl --namespace prod delete statefulset db --cascade=orphan", "no pod was restarted", "Before Kubernetes 1.37", "log replay",
 	} {
 		u.Expect(output).To(ContainSubstring(said))
 	}
+	// Its init container has run by the time that anything breaks, so never-started cures nothing.
+	u.Expect(u.report().Checks[0].Fixes).To(HaveExactElements(HaveField("ID", "enforcer"), HaveField("ID", "parallel")))
 	u.Expect(output).NotTo(ContainSubstring(secretValue))
 	u.Expect(filepath.WalkDir(filepath.Join(u.dir, "_artifacts"), func(path string, _ fs.DirEntry, err error) error {
 		content, _ := os.ReadFile(path)
@@ -76,7 +81,7 @@ func TestCheckFindsWhatGetsStuckAndWhatFixesIt(t *testing.T) {
 func TestCheckPassesAParallelSetFromStandardInput(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	cmd := u.command("check", "-f", "-")
+	cmd := u.command("check", "-f", "-", "--scenario", "*-rollback", "--scenario", "missing-secret")
 	cmd.Stdin = strings.NewReader(strings.Replace(manifest, "POLICY", "Parallel", 1))
 	output, err := cmd.CombinedOutput()
 	u.Expect(err).NotTo(HaveOccurred(), string(output))
@@ -91,4 +96,85 @@ func TestCheckKeepsTheBareStrategyAndAdvisesTheBlock(t *testing.T) {
 	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", shortDeadline, "--scenario", "fix-crashing-lower-ordinal")
 	u.Expect(output).To(ContainSubstring("is unsafe in 1."))
 	u.Expect(output).To(ContainSubstring("Fixes all 1. db: Add rollingUpdate: {partition: 0} to spec.updateStrategy.\n"))
+}
+
+// workloadText returns a manifest whose spec, pod and container each have some more fields.
+func workloadText(kind, name, spec, pod, container string) string {
+	return fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: %s
+metadata: {name: %s}
+spec: {%s selector: {matchLabels: {app: %[2]s}},
+  template: {metadata: {labels: {app: %[2]s}}, spec: {%[4]s
+    containers: [{%s name: app, image: "app:1"}]}}}
+`, kind, name, spec, pod, container)
+}
+
+const probed = "readinessProbe: {tcpSocket: {port: 80}},"
+
+func (u *user) checks() map[string]report.Check {
+	byName := map[string]report.Check{}
+	for _, one := range u.report().Checks {
+		byName[one.Target] = one
+	}
+	return byName
+}
+
+func TestCheckTellsTheTruthAboutEachManifest(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	const parallel = "replicas: 3, podManagementPolicy: Parallel,"
+	u.write("sound.yaml", workloadText("StatefulSet", "sound", parallel, "", probed)+workloadText("StatefulSet", "twin", parallel, "hostPID: true,", probed)+
+		workloadText("Deployment", "front", "replicas: 2,", "", probed+"ports: [{containerPort: 80, hostPort: 80}],")+workloadText("DaemonSet", "agent", "", "", probed))
+	u.write("refused.yaml", workloadText("StatefulSet", "mount", "", "", "volumeMounts: [{name: nothing, mountPath: /a}],")+
+		workloadText("Deployment", "limits", "", "", "resources: {requests: {cpu: 2}, limits: {cpu: 1}},"))
+	u.write("down.yaml", workloadText("StatefulSet", "hasty", parallel+"updateStrategy: {rollingUpdate: {maxUnavailable: 100%}},", "", probed)+
+		"---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: hasty}}}}\n"+
+		workloadText("StatefulSet", "blind", parallel, "", "")+workloadText("StatefulSet", "alpha", "replicas: 2, updateStrategy: {type: Recreate},", "", probed))
+	output := u.rollcall(2, "check", "-f", ".", "--scenario", "rolling-update", "--scenario", "crash-without-probe", "--fail-on-warnings")
+	checks := u.checks()
+
+	u.Expect(checks["mount"].Refused).To(HavePrefix(`refused.yaml:7: the API server refuses`))
+	u.Expect(checks["limits"].Refused).To(ContainSubstring("must be less than or equal to cpu limit"))
+	u.Expect(checks["twin"].TriedAs).To(Equal("sound"))
+	for name, want := range map[string]struct {
+		fewest   int
+		problems []string
+	}{
+		"sound": {2, nil}, "twin": {2, nil}, "agent": {2, nil}, "front": {2, []string{"needs-room"}},
+		"hasty": {0, []string{"below-budget"}}, "blind": {0, []string{"no-probe"}}, "alpha": {0, []string{"alpha-strategy", "outage"}},
+	} {
+		var failing []string
+		for _, problem := range checks[name].Problems {
+			u.Expect(problem.Fails).To(BeTrue(), name)
+			failing = append(failing, problem.ID)
+		}
+		u.Expect(failing).To(Equal(want.problems), name)
+		u.Expect(checks[name].Availability).To(HaveField("Fewest", want.fewest), name)
+		u.Expect(strings.Contains(output, name+" recovers, and stays safe")).To(Equal(want.fewest > 0), name)
+	}
+	u.Expect(output).To(ContainSubstring("0 of 3 pods were available, in rolling-update, against a budget that asks for 2"))
+	u.Expect(u.read("_artifacts/junit.xml")).To(ContainSubstring(`<failure message="In rolling-update, 0 of 3 pods`))
+}
+
+func TestCheckFailsAManifestThatCannotWork(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("db.yaml", workloadText("StatefulSet", "db", "replicas: 3,", "volumes: [{name: a, persistentVolumeClaim: {claimName: a}}],", probed)+
+		"---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {accessModes: [ReadWriteOncePod]}}\n")
+	u.Expect(u.rollcall(1, "check", "-f", "db.yaml")).To(ContainSubstring("2 of the 3 pods stay Pending"))
+	u.rollcall(0, "check", "-f", "db.yaml", "--write-accepted", "accepted.yaml")
+	u.Expect(u.read("accepted.yaml")).To(ContainSubstring("shared-claim"))
+}
+
+func TestCheckDoesNotAdviseParallelWhereThatIsUnsafe(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("db.yaml", strings.Replace(workloadText("StatefulSet", "db", "replicas: 3,", "", probed), "{name: db}", "{name: db, annotations: {enforcer.rollcall/policy: never-started}}", 1))
+	output := u.rollcall(1, "check", "-f", "db.yaml", "--deadline", shortDeadline, "--scenario", "crashloop-rollback", "--feature-gates", "MaxUnavailableStatefulSet=false")
+	u.Expect(output).NotTo(ContainSubstring("Set spec.podManagementPolicy"))
+	u.Expect(u.checks()["db"].Fixes).To(HaveExactElements(
+		And(HaveField("ID", "enforcer"), HaveField("Advised", true)),
+		And(HaveField("ID", "parallel"), HaveField("Advised", false), HaveField("Breaks", ContainElement("crashloop-max-unavailable"))),
+	))
 }

@@ -103,7 +103,7 @@ func (r *Report) byCase() map[Case]Result {
 // Merge joins the reports of shards, or of different targets. No case may be in two of them, and no shard missing.
 func Merge(parts ...*Report) (*Report, error) {
 	merged := *parts[0]
-	merged.Targets, merged.Results, merged.Notes, merged.Explorations = nil, []Result{}, nil, nil
+	merged.Targets, merged.Results, merged.Notes, merged.Explorations, merged.Checks = nil, []Result{}, nil, nil, nil
 	// shards holds the indexes that are here, for each count.
 	shards := map[int]map[int]bool{}
 	for _, part := range parts {
@@ -125,6 +125,7 @@ func Merge(parts ...*Report) (*Report, error) {
 			}
 		}
 		merged.Notes, merged.Explorations = append(merged.Notes, part.Notes...), append(merged.Explorations, part.Explorations...)
+		merged.Checks = append(merged.Checks, part.Checks...)
 		merged.Seconds = max(merged.Seconds, part.Seconds)
 		merged.Strict, merged.Interrupted = merged.Strict || part.Strict, merged.Interrupted || part.Interrupted
 		if part.Cluster != parts[0].Cluster || part.sharesDeadline() && part.DeadlineSeconds != merged.DeadlineSeconds {

@@ -92,6 +92,9 @@ func (r *Report) JUnit() ([]byte, error) {
 		all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
 		all.Disabled, all.TestSuites = all.Disabled+suite.Skipped, append(all.TestSuites, suite)
 	}
+	if checks := r.junitChecks(); checks.Tests > 0 {
+		all.Tests, all.Failures, all.TestSuites = all.Tests+checks.Tests, all.Failures+checks.Failures, append(all.TestSuites, checks)
+	}
 	if why := r.incomplete(); why != "" {
 		test := junitCase{Name: "the run", Classname: "rollcall", Status: string(judge.Error), Error: &junitFault{Type: string(judge.Error), Message: why}}
 		all.TestSuites = append(all.TestSuites, junitSuite{Name: "rollcall", Package: "rollcall", Tests: 1, Errors: 1, TestCases: []junitCase{test}})

@@ -44,6 +44,8 @@ type Report struct {
 	Notes []string `json:"notes,omitempty"`
 	// Explorations is set in a report of `rollcall explore`.
 	Explorations []Exploration `json:"explorations,omitempty"`
+	// Checks is set in a report of `rollcall check`.
+	Checks []Check `json:"checks,omitempty"`
 	// Causes lists each bug once, the unexpected ones first.
 	Causes   []Cause   `json:"causes,omitempty"`
 	Targets  []Target  `json:"targets"`
@@ -61,6 +63,10 @@ func (r *Report) ExitCode() int {
 	switch {
 	case r.Interrupted:
 		return ExitInterrupted
+	case slices.ContainsFunc(r.Checks, Check.refused):
+		return ExitBadInput
+	case slices.ContainsFunc(r.Checks, Check.fails):
+		return ExitFailed
 	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Objection(r.Strict) != "" }):
 		return ExitFailed
 	case Count(counted(r.Results, r.Strict)).Error > 0, r.AllUnsupported():
@@ -75,6 +81,10 @@ func (r *Report) AllUnsupported() bool {
 	results := counted(r.Results, r.Strict)
 	if len(results) == 0 {
 		results = r.Results
+	}
+	if len(results) == 0 && len(r.Checks) > 0 {
+		// The manifests alone have decided the check.
+		return false
 	}
 	return Count(results).Unsupported == len(results)
 }

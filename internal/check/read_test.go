@@ -1,13 +1,16 @@
 package check
 
 import (
-	"encoding/json"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
-	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/internal/console"
 )
 
 const clean = `apiVersion: apps/v1
@@ -17,99 +20,107 @@ spec:
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
-    spec: {containers: [{name: app, image: app:1}]}
+    spec: {containers: [{name: app, image: app:1, readinessProbe: {tcpSocket: {port: 80}}}]}
 `
+
+// edited returns the clean manifest with more lines of its spec, and with each old text replaced by the new one after it.
+func edited(more string, oldAndNew ...string) string {
+	text := clean
+	for line := range strings.Lines(more) {
+		text += "  " + strings.TrimSuffix(line, "\n") + "\n"
+	}
+	return strings.NewReplacer(oldAndNew...).Replace(text)
+}
+
+func planned(text string, options Options) (*Trial, error) {
+	in, err := Read(context.Background(), []string{"-"}, strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	return New(in, options, console.New(io.Discard))
+}
+
+func subjectOf(t *testing.T, text string, nodes int) *subject {
+	t.Helper()
+	trial, err := planned(text, Options{Nodes: nodes})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred(), text)
+	return trial.subjects[0]
+}
 
 func TestServerSetFieldsChangeNothing(t *testing.T) {
 	g := NewWithT(t)
-	live := strings.Replace(clean, "{name: web}", `{name: web, uid: u, resourceVersion: "7", generation: 3, creationTimestamp: "2026-01-01T00:00:00Z",
-  finalizers: [x/y], ownerReferences: [{kind: Db}], managedFields: [{fieldsV1: {"f:spec": {}}}]}`, 1) + "status: {replicas: 3, newField: 1}\n"
-	wanted, err := Read("a", strings.NewReader(clean))
+	live := subjectOf(t, edited("", "{name: web}", `{name: web, uid: u, resourceVersion: "7", generation: 3, namespace: prod,
+  ownerReferences: [{kind: Db}], managedFields: [{fieldsV1: {"f:spec": {}}}]}`)+"status: {replicas: 3, newField: 1}\n", 0)
+	wanted := subjectOf(t, clean, 0)
+	g.Expect(live.shape).To(Equal(wanted.shape))
+	applied, err := wanted.asApplied()
 	g.Expect(err).NotTo(HaveOccurred())
-	got, err := Read("b", strings.NewReader(live))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(got[0].set).To(Equal(wanted[0].set))
+	g.Expect(live.asApplied()).To(MatchJSON(applied))
+}
+
+func TestTheAPIServerGetsWhatKubectlWouldSend(t *testing.T) {
+	s := subjectOf(t, edited("replicas: 2\nreplicas: 5", "spec: {containers", "spec: {hostPID: yes, containers", "app:1,", "app:1, env: [{name: PORT, value: 80}],"), 0)
+	g := NewWithT(t)
+	g.Expect(s.asApplied()).To(And(ContainSubstring(`"hostPID":true`), ContainSubstring(`"value":80`), ContainSubstring(`"replicas":5`)))
+	g.Expect(s.shape.replicas).To(Equal(5))
+	g.Expect(s.Problems).To(ConsistOf(And(HaveField("ID", "duplicate-key"), HaveField("Warning", true), HaveField("Text", HavePrefix("stdin:10: ")))))
 }
 
 func TestAFaultyManifestIsRefused(t *testing.T) {
+	annotated := func(annotations string) string {
+		return edited("", "{name: web}", "{name: web, annotations: {"+annotations+"}}")
+	}
 	for text, fault := range map[string]string{
-		clean + "  podManagementPolicy: parallel\n":            `m.yaml:9: unknown podManagementPolicy "parallel"; did you mean "Parallel"`,
-		clean + "  replica: 3\n":                               `m.yaml:9: unknown key "replica"; did you mean "replicas"`,
-		clean + "  replicas: {{ .Values.replicas }}\n":         "m.yaml:9: a key must be text; if this is a template, render it first",
-		strings.Replace(clean, "{app: web}", "{app: db}", 1):   "m.yaml:5: spec.selector must match",
-		strings.Replace(clean, "apps/v1", "example.com/v1", 1): "m.yaml:1: check tries apps/v1 StatefulSets",
-		strings.Replace(clean, "StatefulSet", "Deployment", 1): "m.yaml:1: there is no StatefulSet here; found Deployment",
+		edited("podManagementPolicy: parallel"):                                              `stdin:9: unknown podManagementPolicy "parallel"; did you mean "Parallel"`,
+		edited("replica: 3"):                                                                 `stdin:9: unknown key "replica"; did you mean "replicas"`,
+		edited("replicas: {{ .Values.replicas }}"):                                           "stdin:9: a key must be text; if this is a template, render it first",
+		edited("updateStrategy: {rollingUpdate: {maxUnavailable: 0}}"):                       "stdin:9: maxUnavailable must be",
+		edited("strategy: {type: OnDelete}", "StatefulSet", "Deployment"):                    `stdin:9: unknown update strategy "OnDelete"`,
+		edited("", "matchLabels: {app: web}", "matchLabels: {app: db}"):                      "stdin:5: spec.selector must match",
+		edited("", "apps/v1", "example.com/v1"):                                              "stdin:1: check tries apps/v1 StatefulSets",
+		edited("", "StatefulSet", "Job"):                                                     "stdin:1: there is no StatefulSet, Deployment or DaemonSet here; found Job",
+		edited("", "name: web", "name: "+strings.Repeat("w", 53)):                            "stdin:3: the name has 53 characters, which is too long for the pods' revision label",
+		clean + "---\n" + clean:                                                              "stdin:12: the StatefulSet web is here twice",
+		clean + budget("minAvailable: most"):                                                 "stdin:13: spec.minAvailable must be",
+		annotated("enforcer.rollcall/policy: Enforced"):                                      `stdin:3: unknown enforcer policy "Enforced"`,
+		annotated(`enforcer.rollcall/policy: enforced, enforcer.rollcall/unready-for: "90"`): `stdin:3: enforcer.rollcall/unready-for is "90"; it must be a duration`,
 	} {
-		NewWithT(t).Expect(Read("m.yaml", strings.NewReader(text))).Error().To(MatchError(HavePrefix(fault)))
+		NewWithT(t).Expect(planned(text, Options{})).Error().To(MatchError(HavePrefix(fault)))
 	}
 }
 
-func TestNoStandInCuresAFault(t *testing.T) {
-	g := NewWithT(t)
-	subjects, err := Read("m.yaml", strings.NewReader(strings.Replace(clean, "app:1}]", `app:1,
-      envFrom: [{configMapRef: {name: app-config}}, {configMapRef: {name: other}}], env: [{name: A, valueFrom: {secretKeyRef: {name: app-secret, key: a}}}]}],
-      volumes: [{name: a, secret: {secretName: app-secret}}, {name: b, persistentVolumeClaim: {claimName: app-scratch}}]`, 1)))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(subjects[0].standIns.objects).To(ConsistOf(HaveField("Name", "other")))
-	g.Expect(json.Marshal(subjects[0].set)).NotTo(ContainSubstring("app-"))
-}
-
-func TestTheEnforcerRunsOnlyWhereItWouldAct(t *testing.T) {
-	g := NewWithT(t)
-	annotated := func(policy string) string {
-		return strings.Replace(clean, "{name: web}", "{name: web, annotations: {enforcer.rollcall/policy: "+policy+"}}", 1)
+func TestAFolderIsSearchedForManifestsChartsAndKustomizations(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	for name, content := range map[string]string{
+		"plain/web.yml": clean, "plain/settings.yaml": "colour: red\n", "plain/list.json": "[1]", "plain/README.md": "{{", ".git/web.yaml": "{{", "_artifacts/web.yaml": "{{",
+		"plain/front.yaml": edited("", "StatefulSet", "Deployment") + "---\n" + edited("", "apps/v1", "apps.kruise.io/v1beta1"),
+		"chart/Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}", "chart/values.yaml": "replicas: 4",
+		"chart/templates/set.yaml": edited("replicas: {{ .Values.replicas }}", "{name: web}", "{name: {{ .Release.Name }} }"),
+		"library/Chart.yaml":       "{apiVersion: v2, name: common, version: 1.0.0, type: library}",
+		"overlay/web.yaml":         clean, "overlay/kustomization.yaml": "{resources: [web.yaml], replicas: [{name: web, count: 7}]}",
+	} {
+		g.Expect(os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o755)).To(Succeed())
+		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644)).To(Succeed())
 	}
-	g.Expect(Read("m.yaml", strings.NewReader(annotated("Enforced")))).Error().To(MatchError(HavePrefix(`m.yaml:3: unknown enforcer policy "Enforced"`)))
-	subjects, err := Read("m.yaml", strings.NewReader(annotated("enforced")+"  updateStrategy: {type: OnDelete}\n"))
+	t.Chdir(dir)
+	in, err := Read(t.Context(), []string{".", "plain/web.yml"}, nil)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(subjects[0].set.Annotations).To(BeEmpty())
-}
-
-func TestTheStrategyIsTriedAsWritten(t *testing.T) {
-	catalog, err := plan.Builtin()
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	for strategy, bare := range map[string]bool{"{type: RollingUpdate}": true, "{type: RollingUpdate, rollingUpdate: {}}": false, "{}": false} {
-		g := NewWithT(t)
-		subjects, err := Read("m.yaml", strings.NewReader(clean+"  updateStrategy: "+strategy+"\n"))
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(strings.Contains(strings.Join(subjects[0].notes, " "), "rollingUpdate: {partition: 0}")).To(Equal(bare), strategy)
-		cases, err := subjects[0].cases("web", catalog.Scenarios, catalog)
-		g.Expect(cases, err).NotTo(BeEmpty())
-		for _, c := range cases {
-			g.Expect(c.Unsupported()).To(BeEmpty())
-			g.Expect(c.Target.Workload.Paths.MaxUnavailable == "").To(Equal(bare), strategy)
-		}
+	subjects, skipped, err := in.subjects(0)
+	g.Expect(skipped, err).To(ConsistOf(HavePrefix("plain/front.yaml:10: check tries apps/v1")))
+	replicas := map[string]int{}
+	for _, s := range subjects {
+		replicas[s.Target] = s.replicas
 	}
-}
-
-func TestANewerEditionIsNotTried(t *testing.T) {
-	g := NewWithT(t)
-	catalog, err := plan.Builtin()
-	g.Expect(err).NotTo(HaveOccurred())
-	found, err := plan.Selection{Scenarios: []string{"rolling-update"}}.Find(catalog)
-	g.Expect(err).NotTo(HaveOccurred())
-	newer := *found[0]
-	newer.Name, newer.Since = "newer", 2
-	subjects, err := Read("m.yaml", strings.NewReader(clean))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(subjects[0].cases("web", append(found, &newer), catalog)).To(ConsistOf(And(HaveField("Scenario.Name", "rolling-update"), HaveField("Target.Edition()", 1))))
+	g.Expect(replicas).To(Equal(map[string]int{"db": 4, "overlay, as rendered:web": 7, "deployment/web": 1, "plain/web.yml:web": 1}))
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(clean)
-	f.Add(clean + "  replicas: 40\n  ordinals: {start: 3}\n  updateStrategy: {type: OnDelete}\n  volumeClaimTemplates: [{metadata: {name: a}}]\n")
-	catalog, err := plan.Builtin()
-	if err != nil {
-		f.Fatal(err)
-	}
+	f.Add(clean + budget("maxUnavailable: 10%"))
+	f.Add(edited("replicas: 40\nordinals: {start: 3}\nupdateStrategy: {type: OnDelete}\nvolumeClaimTemplates: [{metadata: {name: a}}]"))
+	f.Add(edited("strategy: {rollingUpdate: {maxSurge: 0}}", "StatefulSet", "Deployment"))
 	f.Fuzz(func(t *testing.T, text string) {
-		g := NewWithT(t)
-		subjects, err := Read("m.yaml", strings.NewReader(text))
-		if err != nil {
-			g.Expect(err).To(MatchError(HavePrefix("m.yaml:")))
-		}
-		for _, subject := range subjects {
-			g.Expect(subject.cases("web", catalog.Scenarios, catalog)).NotTo(BeEmpty())
+		if _, err := planned(text, Options{}); err != nil {
+			NewWithT(t).Expect(err).To(MatchError(HavePrefix("stdin:")))
 		}
 	})
 }

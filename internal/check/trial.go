@@ -3,250 +3,282 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/rollcall/rollcall/clusters"
-	"github.com/rollcall/rollcall/enforcer"
-	"github.com/rollcall/rollcall/framework/engine"
-	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/batch"
 	"github.com/rollcall/rollcall/internal/console"
-	"github.com/rollcall/rollcall/internal/plural"
+	"github.com/rollcall/rollcall/internal/lab"
+	"github.com/rollcall/rollcall/internal/lab/drive"
 )
 
-// fix is a change to a StatefulSet that may cure its failures.
-type fix struct {
-	label, advice string
-	// apply makes the change, and reports whether there was one to make.
-	apply func(*appsv1.StatefulSet) bool
-}
-
-var fixes = []fix{
-	{
-		"parallel", "Set spec.podManagementPolicy: Parallel. Pods then start in any order. The field is immutable, " +
-			"so delete the StatefulSet with --cascade=orphan and apply it again.",
-		func(set *appsv1.StatefulSet) bool {
-			changed := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-			set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
-			return changed
-		},
-	},
-	{
-		"enforcer", fmt.Sprintf("Install rollcall-enforcer, and annotate the StatefulSet with %s: %s. That keeps its policy.", enforcer.PolicyAnnotation, enforcer.Enforced),
-		func(set *appsv1.StatefulSet) bool {
-			changed := set.Annotations[enforcer.PolicyAnnotation] != string(enforcer.Enforced)
-			set.Annotations[enforcer.PolicyAnnotation] = string(enforcer.Enforced)
-			return changed
-		},
-	},
-}
-
-// addRollingUpdate cures the bare strategy form. Without it neither of the other fixes is sound: the enforcer
-// cannot replace a low pod, and under Parallel the stock controller deletes and recreates one without end.
-var addRollingUpdate = fix{"rolling-update", "Add rollingUpdate: {partition: 0} to spec.updateStrategy.", func(set *appsv1.StatefulSet) bool {
-	set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(0))}
-	return true
-}}
-
-// fixesFor returns the fixes that are worth a try.
-func fixesFor(set *appsv1.StatefulSet) (worth []fix) {
-	if !hasBareStrategy(set) {
-		return fixes
-	}
-	if set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || set.Annotations[enforcer.PolicyAnnotation] != "" {
-		worth = append(worth, addRollingUpdate)
-	}
-	for _, f := range fixes {
-		worth = append(worth, fix{f.label, addRollingUpdate.advice + " " + f.advice, func(set *appsv1.StatefulSet) bool {
-			return addRollingUpdate.apply(set) && f.apply(set)
-		}})
-	}
-	return worth
-}
-
-// established returns a target's results without what the rules newer than the check's edition found.
-func established(whole *report.Report, target string) (results []report.Result) {
-	for _, result := range whole.Results {
-		if counted, counts := result.Counted(false); counts && result.Target == target {
-			results = append(results, counted)
-		}
-	}
-	return results
+// Options are the flags of a check.
+type Options struct {
+	Run batch.Options
+	// Scenarios are globs or files. With none, all are tried.
+	Scenarios []string
+	// Nodes is how many the user's cluster has for a workload, or 0 for enough.
+	Nodes int
+	// Accept names a file of accepted problems, and WriteAccepted one to create.
+	Accept, WriteAccepted string
+	FailOnWarnings        bool
 }
 
 // Trial is a check that is ready to run.
 type Trial struct {
-	subjects  []*Subject
-	scenarios []*scenario.Scenario
-	catalog   *plan.Catalog
-	options   engine.Options
+	options   Options
 	out       *console.Console
-	run       *engine.Run
+	catalog   *plan.Catalog
+	scenarios []*scenario.Scenario
+	subjects  []*subject
+	skipped   []string
+	accepted  accepted
+	// stock is upstream's StatefulSet, whose known gaps say which failures are no surprise.
+	stock *target.Target
+	// side has a cluster for what is no case: the dry runs, and the recreation of a set.
+	side *batch.Desk
 }
 
-// New plans the check of subjects, which came from files, with the scenarios that patterns match.
-func New(files []string, subjects []*Subject, patterns []string, options engine.Options, out *console.Console) (*Trial, error) {
-	catalog, err := plan.Builtin()
+// New finds every fault of the inputs and the options that shows without a cluster.
+func New(in *Inputs, options Options, out *console.Console) (t *Trial, err error) {
+	t = &Trial{options: options, out: out}
+	if options.Nodes < 0 {
+		return nil, errors.New("--nodes cannot be negative")
+	}
+	if t.subjects, t.skipped, err = in.subjects(options.Nodes); err != nil {
+		return nil, err
+	}
+	if t.accepted, err = readAccepted(options.Accept); err == nil && options.WriteAccepted != "" {
+		err = checkNew(options.WriteAccepted)
+	}
+	if err == nil {
+		t.catalog, err = newCatalog()
+	}
+	if err == nil {
+		t.stock, err = t.catalog.Loader().Load("statefulset")
+	}
+	if err == nil {
+		t.scenarios, err = plan.Selection{Scenarios: options.Scenarios}.Find(t.catalog)
+	}
 	if err != nil {
 		return nil, err
 	}
-	t := &Trial{subjects: subjects, catalog: catalog, options: options, out: out}
-	if t.scenarios, err = (plan.Selection{Scenarios: patterns}).Find(catalog); err != nil {
-		return nil, err
+	for _, s := range t.subjects {
+		s.reduce(options.Nodes)
 	}
-	if err := nameApart(subjects); err != nil {
-		return nil, err
+	run := &t.options.Run
+	run.Cluster, run.Progress, run.Rerun = clusters.Local, &onceOnly{Progress: out.WithoutCases()}, rerun(in.paths, options.Nodes)
+	run.Foreseen = func(r report.Result) bool { return t.usual(r, r.Mode) }
+	cases, err := t.cases(t.triedFirst(), t.scenarios)
+	if first := t.subjects[0]; err == nil && len(cases) == 0 && !slices.ContainsFunc(t.subjects, func(s *subject) bool { return s.blocked }) {
+		err = first.document.Errorf("metadata.name", "no selected scenario suits %s, whose mode is %s", first.Target, first.mode())
 	}
-	t.options.Cluster, t.options.Progress = clusters.Local, out.WithoutCases()
-	stock, err := catalog.Loader().Load("statefulset")
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = batch.New(cases, *run)
 	}
-	t.options.Foreseen = func(r report.Result) bool {
-		return slices.ContainsFunc(stock.Gaps(r.Scenario, r.Mode, ""), func(gap target.KnownGap) bool { return gap.Signature == r.Signature })
-	}
-	t.options.Rerun = func(c plan.Case) []string {
-		words := []string{"rollcall", "check", "--scenario", c.Scenario.Source()}
-		for _, file := range files {
-			words = append(words, "-f", file)
-		}
-		return words
-	}
-	var cases []plan.Case
-	for _, subject := range subjects {
-		own, err := subject.cases(subject.name, t.scenarios, catalog)
-		if err != nil {
-			return nil, err
-		}
-		if len(own) == 0 {
-			return nil, subject.errorf("no selected scenario suits %s, whose mode is %s", subject.name, subject.mode())
-		}
-		cases = append(cases, own...)
-		for _, note := range subject.notes {
-			t.options.Notes = append(t.options.Notes, subject.name+": "+note)
-		}
-	}
-	t.run, err = engine.New(cases, t.options)
 	return t, err
 }
 
-// nameApart adds the namespace to the names that several sets share.
-func nameApart(subjects []*Subject) error {
-	count := map[string]int{}
-	for _, subject := range subjects {
-		count[subject.name]++
-	}
-	for i, subject := range subjects {
-		if count[subject.name] > 1 {
-			subject.name = cmp.Or(subject.namespace, "default") + "/" + subject.name
+func rerun(paths []string, nodes int) func(plan.Case) []string {
+	return func(c plan.Case) []string {
+		words := []string{"rollcall", "check", "--scenario", c.Scenario.Source()}
+		for _, path := range paths {
+			words = append(words, "-f", path)
 		}
-		if slices.ContainsFunc(subjects[:i], func(other *Subject) bool { return other.name == subject.name }) {
-			return subject.errorf("the StatefulSet %s is here twice; keep the one to check", subject.name)
+		if nodes > 0 {
+			words = append(words, "--nodes", fmt.Sprint(nodes))
+		}
+		return words
+	}
+}
+
+// usual reports whether upstream's StatefulSet is known to fail in this way in a mode.
+func (t *Trial) usual(r report.Result, mode scenario.Mode) bool {
+	return slices.ContainsFunc(t.stock.Gaps(r.Scenario, mode, ""), func(gap target.KnownGap) bool { return gap.Signature == r.Signature })
+}
+
+// standIn is a shape, under the names of the first workload that has it.
+type standIn struct {
+	shape            shape
+	target, workload string
+}
+
+type standIns []standIn
+
+func (all standIns) of(s shape) (standIn, bool) {
+	i := slices.IndexFunc(all, func(one standIn) bool { return one.shape == s.essence() })
+	if i < 0 {
+		return standIn{}, false
+	}
+	return all[i], true
+}
+
+func (all *standIns) add(s shape, target, workload string) {
+	if _, has := all.of(s); !has {
+		*all = append(*all, standIn{s.essence(), target, workload})
+	}
+}
+
+func (t *Trial) triedFirst() (all standIns) {
+	for _, s := range t.subjects {
+		if s.triable() {
+			all.add(s.shape, s.Target, s.Name)
+		}
+	}
+	return all
+}
+
+func (t *Trial) cases(all standIns, scenarios []*scenario.Scenario) (cases []plan.Case, _ error) {
+	for _, one := range all {
+		own, err := one.shape.cases(one.target, one.workload, scenarios, t.catalog)
+		if err != nil {
+			return nil, err
+		}
+		cases = append(cases, own...)
+	}
+	return cases, nil
+}
+
+func (t *Trial) try(ctx context.Context, all standIns, scenarios []*scenario.Scenario, options batch.Options) (*report.Report, error) {
+	cases, err := t.cases(all, scenarios)
+	if err != nil {
+		return report.New(), err
+	}
+	run, err := batch.New(cases, options)
+	if err != nil {
+		return report.New(), err
+	}
+	return run.Complete(ctx)
+}
+
+// Run has the API server look at each workload, tries each shape, then tries each fix, and says what it found.
+func (t *Trial) Run(ctx context.Context) (whole *report.Report, err error) {
+	aside := t.options.Run
+	aside.Out, aside.NoTap = "", true
+	if t.side, err = batch.OpenDesk(ctx, nil, aside); err != nil {
+		return report.New(), err
+	}
+	defer func() {
+		_, closeErr := t.side.Close()
+		err = errors.Join(err, closeErr)
+	}()
+	if err := t.admit(ctx); err != nil {
+		return report.New(), err
+	}
+	tried := t.triedFirst()
+	if whole, err = t.try(ctx, tried, t.scenarios, t.options.Run); err != nil {
+		return whole, err
+	}
+	if err := t.share(whole, tried); err != nil {
+		return whole, err
+	}
+	if err := t.settle(whole); err != nil {
+		return whole, err
+	}
+	t.printFindings()
+	err = t.tryFixes(ctx)
+	t.printFixes()
+	t.record(whole)
+	err = errors.Join(err, whole.Write(t.options.Run.Out))
+	t.printSummary(filepath.Join(t.options.Run.Out, report.HTMLFile))
+	return whole, err
+}
+
+// sideLab returns the side's cluster for a shape, which has the gates that the shape needs and no enforcer.
+func (t *Trial) sideLab(ctx context.Context, s shape) (*lab.Lab, kubernetes.Interface, error) {
+	s.enforcer = ""
+	base := t.catalog.Targets[slices.IndexFunc(t.catalog.Targets, func(one *target.Target) bool { return one.Name == s.base() })]
+	l, err := t.side.Lab(ctx, base)
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := kubernetes.NewForConfig(l.Cluster().KubernetesRestConfig())
+	return l, client, err
+}
+
+func (t *Trial) admit(ctx context.Context) error {
+	for _, s := range t.subjects {
+		_, client, err := t.sideLab(ctx, s.shape)
+		if err == nil {
+			err = s.admit(ctx, client)
+		} else if drive.IsUnsupported(err) {
+			s.Refused, err = s.document.Errorf("spec.updateStrategy", "this Kubernetes does not have the strategy %s", s.strategy).Error(), nil
+		}
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	return nil
 }
 
-// Run tries each set as it is, then tries each fix on what failed, and says what it found.
-func (t *Trial) Run(ctx context.Context) (*report.Report, error) {
-	whole, err := t.run.Complete(ctx)
-	for _, subject := range t.subjects {
-		t.describe(subject, whole)
-	}
-	if err == nil {
-		err = t.tryFixes(ctx, whole)
-		t.out.Say("\nReport: " + filepath.Join(t.options.Out, report.HTMLFile))
-	}
-	return whole, err
+func resultsOf(whole *report.Report, target string) []report.Result {
+	return whole.Select(func(r report.Result) bool { return r.Target == target })
 }
 
-func (t *Trial) describe(subject *Subject, whole *report.Report) {
-	t.out.Say(fmt.Sprintf("\nStatefulSet %s (%s, %s)", subject.name, subject.set.Spec.PodManagementPolicy, subject.set.Spec.UpdateStrategy.Type))
-	for _, note := range subject.notes {
-		t.out.Say("  " + note)
-	}
-	t.out.Say("")
-	for _, result := range whole.Select(func(result report.Result) bool { return result.Target == subject.name }) {
-		line := fmt.Sprintf("  %-11s %s", result.Verdict, result.Scenario)
-		if result.Verdict != judge.Pass {
-			line += ": " + strings.TrimSpace(result.Reason+" "+result.Proviso())
-		} else if doubt := result.Doubt(); doubt != "" {
-			line += ". " + doubt
+// share gives each subject the results of its shape, and what follows from them.
+func (t *Trial) share(whole *report.Report, tried standIns) error {
+	measured := map[string]lows{}
+	for _, one := range tried {
+		var err error
+		if measured[one.target], err = lowsOf(resultsOf(whole, one.target), t.options.Run.Out, one.shape.replicas); err != nil {
+			return err
 		}
-		t.out.Say(line)
 	}
-	results := established(whole, subject.name)
-	tally := report.Count(results)
-	switch {
-	case tally.Stuck+tally.Unsafe > 0:
-		t.out.Say(fmt.Sprintf("\n%s will get stuck in %d of %s, and is unsafe in %d.", subject.name, tally.Stuck, plural.Of(len(results), "scenario"), tally.Unsafe))
-	case tally.Error > 0 || tally.Pass == 0 || whole.Interrupted:
-		t.out.Say(fmt.Sprintf("\n%s could not be fully checked.", subject.name))
-	case subject.mode() == scenario.OnDelete:
-		t.out.Say(fmt.Sprintf("\n%s stays safe, and leaves every update and every recovery to you.", subject.name))
-	case len(whole.Select(func(r report.Result) bool { return r.Target == subject.name && r.Verdict.Failed() })) > 0:
-		t.out.Say(fmt.Sprintf("\n%s has only provisional failures, which do not change the exit status.", subject.name))
-	default:
-		t.out.Say(fmt.Sprintf("\n%s recovers, and stays safe, in the %s that it supports.", subject.name, plural.Of(tally.Pass, "scenario")))
+	for _, s := range t.subjects {
+		one, _ := tried.of(s.shape)
+		if !s.triable() {
+			continue
+		}
+		s.results = resultsOf(whole, one.target)
+		if one.target != s.Target {
+			s.TriedAs = one.target
+			s.replace("It has the same shape as %s, which was tried for both.", one.target)
+			for i := range s.results {
+				result := &s.results[i]
+				result.Target, result.Artifacts, result.Reason = s.Target, "", fmt.Sprintf("Tried as %s: %s", one.target, result.Reason)
+			}
+		}
+		s.explain()
+		s.weigh(measured[one.target])
 	}
+	return nil
 }
 
-// tryFixes runs the failed scenarios again with each fix. It writes that report beside the first.
-func (t *Trial) tryFixes(ctx context.Context, whole *report.Report) error {
-	var cases []plan.Case
-	advice := map[string]string{}
-	for _, subject := range t.subjects {
-		results := established(whole, subject.name)
-		failed := slices.DeleteFunc(slices.Clone(t.scenarios), func(s *scenario.Scenario) bool {
-			return !slices.ContainsFunc(results, func(r report.Result) bool { return r.Scenario == s.Name && r.Verdict.Failed() })
-		})
-		for _, f := range fixesFor(subject.set) {
-			fixed, name := *subject, subject.name+"+"+f.label
-			if fixed.set = subject.set.DeepCopy(); subject.mode().Rolls() && f.apply(fixed.set) {
-				own, err := fixed.cases(name, failed, t.catalog)
-				if err != nil {
-					return err
-				}
-				cases, advice[name] = append(cases, own...), subject.name+": "+f.advice
-			}
+// settle decides what fails the check.
+func (t *Trial) settle(whole *report.Report) error {
+	if path := t.options.WriteAccepted; path != "" {
+		if t.accepted = acceptAll(t.subjects); whole.Interrupted || report.Count(whole.Results).Error > 0 {
+			return fmt.Errorf("%s was not written, since some cases have no verdict", path)
+		}
+		if err := t.accepted.write(path); err != nil {
+			return err
 		}
 	}
-	if len(cases) == 0 {
-		return nil
+	for _, s := range t.subjects {
+		t.accepted.settle(s, t.options.FailOnWarnings)
 	}
-	t.out.Say("\nTrying what failed again, with each possible fix.")
-	options := t.options
-	options.Out, options.Notes, options.Progress = filepath.Join(options.Out, "fixes"), nil, nil
-	run, err := engine.New(cases, options)
-	if err != nil {
-		return err
-	}
-	again, err := run.Complete(ctx)
-	if err != nil {
-		return err
-	}
-	for _, tried := range again.Targets {
-		var left []string
-		results := established(again, tried.Name)
-		for _, result := range results {
-			if result.Verdict != judge.Pass {
-				left = append(left, fmt.Sprintf("%s (%s)", result.Scenario, result.Verdict))
-			}
+	return nil
+}
+
+// record puts all that is known of the subjects into the report.
+func (t *Trial) record(whole *report.Report) {
+	described := whole.Targets
+	whole.Results, whole.Targets, whole.Notes = []report.Result{}, []report.Target{}, t.skipped
+	for _, s := range t.subjects {
+		whole.Checks, whole.Results, whole.Notes = append(whole.Checks, s.Check), append(whole.Results, s.results...), append(whole.Notes, s.notes()...)
+		if i := slices.IndexFunc(described, func(one report.Target) bool { return one.Name == cmp.Or(s.TriedAs, s.Target) }); i >= 0 {
+			own := described[i]
+			own.Name, own.Description = s.Target, "Your "+s.kind+" "+s.Name+"."
+			whole.Targets = append(whole.Targets, own)
 		}
-		text := fmt.Sprintf("Fixes all %d. %s", len(results), advice[tried.Name])
-		if len(left) > 0 {
-			text = fmt.Sprintf("Fixes %d of %d, and leaves %s. %s", len(results)-len(left), len(results), strings.Join(left, ", "), advice[tried.Name])
-		}
-		t.out.Say("  " + text)
-		whole.Notes = append(whole.Notes, text)
 	}
-	return whole.Write(t.options.Out)
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,27 +13,25 @@ import (
 
 func checkCommand() *cobra.Command {
 	var flags runflags.Flags
+	var options check.Options
 	var files []string
 	cmd := &cobra.Command{
 		Use:   "check -f FILE",
-		Short: "Find out whether your own StatefulSet would get stuck, and what would fix it",
+		Short: "Find out whether your own workloads would get stuck, and what would fix them",
 		Example: `  rollcall check -f statefulset.yaml
-  helm template my-release ./chart | rollcall check -f -`,
+  helm template my-release ./chart | rollcall check -f -
+  rollcall check -f charts/ --accept accepted.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if len(files) == 0 {
 				return errors.New("check needs a manifest: give -f FILE, or -f - for standard input")
 			}
-			var subjects []*check.Subject
-			for _, file := range files {
-				found, err := readSubjects(file, cmd.InOrStdin())
-				if err != nil {
-					return err
-				}
-				subjects = append(subjects, found...)
+			inputs, err := check.Read(cmd.Context(), files, cmd.InOrStdin())
+			if err != nil {
+				return err
 			}
-			out := console.New(cmd.OutOrStdout())
-			trial, err := check.New(files, subjects, flags.Selection.Scenarios, flags.Options, out)
+			options.Run = flags.Options
+			trial, err := check.New(inputs, options, console.New(cmd.OutOrStdout()))
 			if err != nil {
 				return err
 			}
@@ -43,22 +39,16 @@ func checkCommand() *cobra.Command {
 			return conclude(cmd.Context(), whole, err)
 		},
 	}
-	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a manifest `file`, or - for standard input")
-	cmd.Flags().StringArrayVar(&flags.Selection.Scenarios, "scenario", nil, "only the scenarios that match this `glob`")
+	set := cmd.Flags()
+	set.StringArrayVarP(&files, "filename", "f", nil, "a manifest `file`, a folder, or - for standard input; repeat it for more")
+	set.StringArrayVar(&options.Scenarios, "scenario", nil, "only the scenarios that match this `glob`")
+	set.IntVar(&options.Nodes, "nodes", 0, "how many nodes, `N`, your cluster has for a workload (default: enough)")
+	set.StringVar(&options.Accept, "accept", "", "a `file` of the problems that do not fail the check")
+	set.StringVar(&options.WriteAccepted, "write-accepted", "", "create such a `file`, with every problem that is found")
+	set.BoolVar(&options.FailOnWarnings, "fail-on-warnings", false, "fail on a warning too")
 	// The stock controller reacts within milliseconds or never, so this can be shorter than a run's.
-	cmd.Flags().DurationVar(&flags.Options.Deadline, "deadline", 10*time.Second, "the controller's time for each expectation")
-	flags.BindLocal(cmd.Flags())
+	set.DurationVar(&flags.Options.Deadline, "deadline", 10*time.Second, "the controller's time for each expectation")
+	flags.BindLocal(set)
+	cmd.MarkFlagsMutuallyExclusive("accept", "write-accepted")
 	return cmd
-}
-
-func readSubjects(file string, stdin io.Reader) ([]*check.Subject, error) {
-	if file == "-" {
-		return check.Read("stdin", stdin)
-	}
-	content, err := os.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	return check.Read(file, content)
 }

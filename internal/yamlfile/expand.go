@@ -15,6 +15,8 @@ type expander struct {
 	file                 string
 	own                  bool
 	limit, values, bytes int
+	// warn, if set, is told of a key that is set twice, and the last value then counts.
+	warn func(*Error)
 }
 
 func (x *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
@@ -72,7 +74,12 @@ func (x *expander) mapping(node *yaml.Node, depth int) (*yaml.Node, error) {
 		case key.ShortTag() == "!!merge":
 			merged = append(merged, value)
 		case repeated:
-			return nil, &Error{x.file, key.Line, fmt.Errorf("key %q is already set on line %d", key.Value, first)}
+			twice := &Error{x.file, key.Line, fmt.Errorf("key %q is already set on line %d", key.Value, first)}
+			if x.warn == nil {
+				return nil, twice
+			}
+			x.warn(twice)
+			mapping.Content = append(Document{root: &mapping}.Without(key.Value).root.Content, key, value)
 		default:
 			lines[key.Value] = key.Line
 			mapping.Content = append(mapping.Content, key, value)

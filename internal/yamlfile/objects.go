@@ -1,6 +1,20 @@
 package yamlfile
 
-import "strings"
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	kyaml "sigs.k8s.io/yaml"
+)
+
+// KubectlJSON returns what kubectl would send for the document. It goes by YAML 1.1, in which `yes` is true.
+func (d Document) KubectlJSON() ([]byte, error) {
+	text, err := yaml.Marshal(d.root)
+	if err != nil {
+		return nil, err
+	}
+	return kyaml.YAMLToJSON(text)
+}
 
 // Objects returns the Kubernetes objects in documents, with every List replaced by its items.
 func Objects(documents []Document) ([]Document, error) {

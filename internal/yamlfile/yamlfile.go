@@ -65,12 +65,22 @@ func ReadFile(path string) ([]Document, error) {
 }
 
 // Read returns the non-empty documents of r, which errors call name.
-func Read(name string, r io.Reader) ([]Document, error) {
+func Read(name string, r io.Reader) ([]Document, error) { return read(name, r, nil) }
+
+// ReadLikeKubectl is Read, except that the last of two equal keys counts, and is a warning.
+func ReadLikeKubectl(name string, r io.Reader, warn func(*Error)) ([]Document, error) {
+	return read(name, r, warn)
+}
+
+// ErrNoMapping is the fault of a document that is a list or a scalar.
+var ErrNoMapping = errors.New("expected a mapping with apiVersion and kind")
+
+func read(name string, r io.Reader, warn func(*Error)) ([]Document, error) {
 	text, err := Text(name, r)
 	if err != nil {
 		return nil, err
 	}
-	expansion := expander{file: name, own: ownFile.Match(text), limit: MaxValues}
+	expansion := expander{file: name, own: ownFile.Match(text), limit: MaxValues, warn: warn}
 	if expansion.own {
 		expansion.limit = MaxOwnValues
 	}
@@ -95,7 +105,7 @@ func Read(name string, r io.Reader) ([]Document, error) {
 			return nil, err
 		}
 		if root.Kind != yaml.MappingNode {
-			return nil, &Error{name, root.Line, fmt.Errorf("expected a mapping with apiVersion and kind, found %s", describe(root))}
+			return nil, &Error{name, root.Line, fmt.Errorf("%w, found %s", ErrNoMapping, describe(root))}
 		}
 		if len(root.Content) > 0 {
 			documents = append(documents, Document{File: name, root: root})
@@ -150,6 +160,9 @@ func (d Document) Errorf(path, format string, args ...any) error {
 	_, line := d.find(path)
 	return &Error{d.File, line, fmt.Errorf(format, args...)}
 }
+
+// Line returns the line on which the document begins.
+func (d Document) Line() int { return d.root.Line }
 
 // Has reports whether the document sets path.
 func (d Document) Has(path string) bool {

@@ -24,7 +24,7 @@ const (
 var measurements = []struct {
 	name    string
 	measure func()
-}{{"single", single}, {"scale", scale}, {"matrix", matrix}, {"tap", tap}, {"endurance", endurance}, {"explore", exploration}, {"baseline", baseline}, {"cold", cold}}
+}{{"single", single}, {"scale", scale}, {"matrix", matrix}, {"tap", tap}, {"check", check}, {"endurance", endurance}, {"explore", exploration}, {"baseline", baseline}, {"cold", cold}}
 
 func main() {
 	if slices.Equal(os.Args[1:], []string{"inside-engine"}) {

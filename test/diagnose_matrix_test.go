@@ -1,0 +1,152 @@
+package test
+
+import (
+	"encoding/json"
+	"flag"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/clusters"
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/batch"
+	"github.com/rollcall/rollcall/internal/diagnose"
+	"github.com/rollcall/rollcall/internal/lab"
+)
+
+var diagnoseRun = flag.String("diagnose-run", "", "set diagnose against the stuck cases of the run in this folder")
+
+func stuckResults(t *testing.T) (*report.Report, []report.Result) {
+	if *diagnoseRun == "" {
+		t.Skip("SKIPPED: this needs a finished run; use `make diagnose-matrix`")
+	}
+	whole, _, err := report.Load(*diagnoseRun)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	// A change that was refused never reached the cluster, so nothing there shows it.
+	stuck := whole.Select(func(r report.Result) bool {
+		return r.Verdict == judge.Stuck && !strings.HasPrefix(r.Signature, judge.Refused)
+	})
+	NewWithT(t).Expect(stuck).NotTo(BeEmpty())
+	return whole, stuck
+}
+
+func TestDiagnoseAgreesWithEveryStuckVerdict(t *testing.T) {
+	_, stuck := stuckResults(t)
+	for _, result := range stuck {
+		t.Run(result.Name(), func(t *testing.T) {
+			u, found := newQuickUser(t), diagnose.Diagnosis{}
+			output := u.rollcall(1, "diagnose", "--target", result.Target, "-o", "json", "-f", filepath.Join(*diagnoseRun, result.Artifacts, "objects.yaml"))
+			u.Expect(json.Unmarshal([]byte(output), &found)).To(Succeed())
+			finding := result.Findings[len(result.Findings)-1]
+			u.Expect(found.Workloads).To(ConsistOf(And(HaveField("Pod", finding.Pod), HaveField("Cause", strings.Split(finding.Signature, "/")[1]))))
+		})
+	}
+}
+
+// liveCase is a case that diagnose can look at while it runs.
+type liveCase struct {
+	*lab.Trial
+	look func() []diagnose.Workload
+}
+
+func openDesk(t *testing.T) *batch.Desk {
+	desk, err := batch.OpenDesk(t.Context(), nil, batch.Options{Cluster: clusters.Local})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _, _ = desk.Close() })
+	return desk
+}
+
+func beginLive(t *testing.T, desk *batch.Desk, c plan.Case) liveCase {
+	g := NewWithT(t)
+	l, err := desk.Lab(t.Context(), c.Target)
+	g.Expect(err).NotTo(HaveOccurred())
+	trial, err := l.Begin(t.Context(), c, lab.Terms{})
+	g.Expect(err).NotTo(HaveOccurred())
+	return liveCase{trial, func() []diagnose.Workload {
+		inventory := diagnose.NewInventory([]diagnose.Kind{diagnose.KindOf(c.Target)})
+		g.Expect(inventory.ReadCluster(t.Context(), l.Cluster().KubernetesRestConfig(), trial.Namespace())).To(Succeed())
+		options := diagnose.Options{Patience: diagnose.DefaultPatience, Kubectl: []string{"kubectl", "--kubeconfig", l.Cluster().GetKubeconfig()}}
+		return inventory.Diagnose(options).Workloads
+	}}
+}
+
+// together runs subtests side by side, however few cores there are, since they mostly wait.
+func together(t *testing.T, cases []plan.Case, test func(*testing.T, plan.Case)) {
+	var running sync.WaitGroup
+	for _, c := range cases {
+		running.Go(func() { t.Run(c.String(), func(t *testing.T) { test(t, c) }) })
+	}
+	running.Wait()
+}
+
+func TestDiagnosesCommandUnblocksEachRootCause(t *testing.T) {
+	whole, stuck := stuckResults(t)
+	var cases []plan.Case
+	for _, cause := range whole.Causes {
+		if i := slices.IndexFunc(stuck, func(r report.Result) bool { return slices.Contains(cause.Cases, r.Case()) }); i >= 0 {
+			selected, err := plan.Selection{Targets: []string{stuck[i].Target}, Scenarios: []string{stuck[i].Scenario}, Modes: []string{string(stuck[i].Mode)}}.Cases()
+			NewWithT(t).Expect(err).NotTo(HaveOccurred())
+			cases = append(cases, selected...)
+		}
+	}
+	desk := openDesk(t)
+	together(t, cases, func(t *testing.T, c plan.Case) {
+		g, live := NewWithT(t), beginLive(t, desk, c)
+		defer live.End()
+		for live.Next() {
+		}
+		if live.look()[0].State == diagnose.Converged && c.Target.Gap(c.Scenario.Name, c.Mode, "").Intermittent {
+			t.Skip("SKIPPED: the race went the other way")
+		}
+		g.Expect(live.look()).To(ConsistOf(HaveField("State", diagnose.Stuck)))
+		// One command frees one pod, and the next may be in the way for the same reason.
+		g.Eventually(func() diagnose.State {
+			now := live.look()[0]
+			for _, command := range now.Commands {
+				output, err := exec.CommandContext(t.Context(), "sh", "-c", command).CombinedOutput()
+				t.Logf("%s\n%s", command, output)
+				g.Expect(err).NotTo(HaveOccurred())
+			}
+			return now.State
+		}, 3*time.Minute, 2*time.Second).Should(Equal(diagnose.Converged))
+	})
+}
+
+func TestDiagnoseCallsNoHealthyRolloutStuck(t *testing.T) {
+	stuckResults(t)
+	cases, err := plan.Selection{
+		Targets:   []string{"statefulset", "deployment", "daemonset", "kruise", "kueue"},
+		Scenarios: []string{"rolling-update", "min-ready-seconds", "max-unavailable-two", "partitioned-canary", "recreate-no-overlap"},
+	}.Cases()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	desk := openDesk(t)
+	together(t, slices.DeleteFunc(cases, func(c plan.Case) bool { return c.Unsupported() != "" }), func(t *testing.T, c plan.Case) {
+		live, over := beginLive(t, desk, c), make(chan struct{})
+		go func() {
+			defer close(over)
+			for live.Next() {
+			}
+		}()
+		var seen []diagnose.Workload
+		for going := true; going; {
+			select {
+			case <-over:
+				going = false
+			case <-time.After(500 * time.Millisecond):
+				seen = append(seen, live.look()...)
+			}
+		}
+		g := NewWithT(t)
+		g.Expect(live.End().Outcome.Verdict).To(Equal(judge.Pass))
+		g.Expect(seen).To(And(ContainElement(HaveField("State", diagnose.Progressing)), Not(ContainElement(HaveField("State", diagnose.Stuck)))))
+		t.Logf("%d snapshots", len(seen))
+	})
+}
