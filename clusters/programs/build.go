@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -66,14 +67,24 @@ func (c Cache) build(ctx context.Context, b build, dir string) error {
 		return err
 	}
 
-	args := []string{"build", "-v", "-mod=mod", "-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false"}
+	flags := []string{"-mod=mod", "-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false"}
 	if b.quick {
 		// The standard library keeps its flags, and so is shared with the other builds.
-		args = append(args[:len(args)-1], "-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false")
+		flags = append(flags[:len(flags)-1], "-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false")
 	}
-	args = append(args, "-ldflags=-s -w"+b.ldflags, "-o", filepath.Join(dir, b.output))
-	cmd := goCommand(scratch, append(args, b.packages...)...)
-	cmd.Env = append(cmd.Env, "GOOS="+b.goos, "GOTMPDIR="+scratch)
+	command := func(args ...string) *exec.Cmd {
+		cmd := goCommand(scratch, slices.Concat(args, flags, b.packages)...)
+		cmd.Env = append(cmd.Env, "GOOS="+b.goos, "GOTMPDIR="+scratch)
+		return cmd
+	}
+	// This also fetches the modules. If it fails, the build says why.
+	var stale bytes.Buffer
+	list := command("list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}")
+	list.Stdout = &stale
+	_ = process.Run(ctx, list)
+	total, compiling := len(strings.Fields(stale.String())), time.Now()
+
+	cmd := command("build", "-v", "-ldflags=-s -w"+b.ldflags, "-o", filepath.Join(dir, b.output))
 	output := &buildOutput{}
 	cmd.Stderr = output
 
@@ -82,7 +93,7 @@ func (c Cache) build(ctx context.Context, b build, dir string) error {
 	for {
 		select {
 		case <-time.After(20 * time.Second):
-			c.Say("Building %s: %d packages compiled in %s", b.label, output.packages.Load(), time.Since(began).Round(time.Second))
+			c.Say("Building %s: %s", b.label, progress(int(output.packages.Load()), total, time.Since(compiling)))
 		case err := <-done:
 			if err != nil {
 				return fmt.Errorf("building %s: %w\n%s", b.label, err, process.Tail(output.text.String()))
@@ -91,6 +102,19 @@ func (c Cache) build(ctx context.Context, b build, dir string) error {
 			return nil
 		}
 	}
+}
+
+// progress says how far a build has come. The time left assumes that the packages to come are like those so far.
+func progress(done, total int, took time.Duration) string {
+	if done >= total {
+		return "linking"
+	}
+	text := fmt.Sprintf("%d of %d packages (%d%%)", done, total, 100*done/total)
+	if done < total/20 || done == 0 {
+		return text
+	}
+	left := took * time.Duration(total-done) / time.Duration(done)
+	return fmt.Sprintf("%s, about %.0f min left", text, math.Ceil(left.Minutes()))
 }
 
 // buildOutput counts the import paths that `go build -v` prints, and keeps the rest.

@@ -63,7 +63,10 @@ func (c Cache) Say(format string, args ...any) {
 // Kubernetes returns a folder that holds the named programs of a release, for the given system.
 func (c Cache) Kubernetes(ctx context.Context, version, goos string, programs ...string) (string, error) {
 	label := "Kubernetes " + version
-	return c.entry(ctx, "kubernetes-"+version+"-"+strings.Join(programs, "-")+platform(goos), label, func(dir string) error {
+	return c.entry(ctx, kubernetesKey(version, goos, programs), label, func(dir string) error {
+		if found, err := c.fromConda(ctx, version, goos, programs, dir); found || err != nil {
+			return err
+		}
 		return c.obtain(ctx, dir, kubernetesBuild(version, goos, programs), func() error { return c.downloadRelease(ctx, version, programs, dir) })
 	})
 }
@@ -82,7 +85,7 @@ func (c Cache) Etcd(ctx context.Context) (string, error) {
 // If image is not empty, the program in that published image is preferred.
 func (c Cache) Controller(ctx context.Context, module, pkg, image, goos string) (string, error) {
 	const output = "controller"
-	dir, err := c.entry(ctx, module+"-"+pkg+"-"+image+platform(goos), module, func(dir string) error {
+	dir, err := c.entry(ctx, controllerKey(module, pkg, image, goos), module, func(dir string) error {
 		path, _, _ := strings.Cut(module, "@")
 		b := build{label: module, module: module, goos: goos, packages: []string{filepath.Join(path, pkg)}, output: output, quick: true}
 		if image == "" {
@@ -91,6 +94,32 @@ func (c Cache) Controller(ctx context.Context, module, pkg, image, goos string) 
 		return c.obtain(ctx, dir, b, func() error { return c.extractEntrypoint(ctx, image, filepath.Join(dir, output)) })
 	})
 	return filepath.Join(dir, output), err
+}
+
+func kubernetesKey(version, goos string, programs []string) string {
+	return "kubernetes-" + version + "-" + strings.Join(programs, "-") + platform(goos)
+}
+
+func controllerKey(module, pkg, image, goos string) string {
+	return module + "-" + pkg + "-" + image + platform(goos)
+}
+
+// HasControlPlane reports whether a release's control plane is in the cache, for this system.
+func (c Cache) HasControlPlane(version string) bool {
+	return c.has(kubernetesKey(version, runtime.GOOS, ControlPlane()))
+}
+
+// HasController reports whether Controller has the program in the cache, for this system.
+func (c Cache) HasController(module, pkg, image string) bool {
+	return c.has(controllerKey(module, pkg, image, runtime.GOOS))
+}
+
+func (c Cache) has(key string) bool {
+	root, err := c.root()
+	if err == nil {
+		_, err = os.Stat(filepath.Join(root, names.Slug(key, longestKey)))
+	}
+	return err == nil
 }
 
 // obtain fills dir by download if it can, and otherwise by b. Kubernetes' servers and the images are published only for Linux.
@@ -147,6 +176,8 @@ func (c Cache) root() (string, error) {
 	return filepath.Abs(dir)
 }
 
+const longestKey = 120
+
 // filling holds a semaphore for each entry. The file lock alone would do, but a run would then report waiting for itself.
 var filling sync.Map
 
@@ -156,7 +187,7 @@ func (c Cache) entry(ctx context.Context, key, label string, fill func(dir strin
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(root, names.Slug(key, 120))
+	dir := filepath.Join(root, names.Slug(key, longestKey))
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}

@@ -155,3 +155,25 @@ func TestAnEntryIsMadeOnceAndNeverHalf(t *testing.T) {
 	g.Expect(made.Load()).To(BeEquivalentTo(1))
 	g.Expect(filepath.Glob(cache.Dir + "/*/*")).To(ConsistOf(HaveSuffix("key/content")))
 }
+
+func TestANamedCondaChannelComesFirst(t *testing.T) {
+	g, tools := NewWithT(t), t.TempDir()
+	const micromamba = `#!/bin/sh
+[ "$6 $7" = "--channel=mine kubernetes-server==1.998.0" ] || { echo no such release; exit 1; }
+mkdir -p "$4/bin" && printf packaged >"$4/bin/kube-scheduler"`
+	g.Expect(os.WriteFile(filepath.Join(tools, "micromamba"), []byte(micromamba), 0o755)).To(Succeed())
+	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+	t.Setenv("ROLLCALL_CONDA_CHANNEL", "mine")
+	cache, _ := online(t, release(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "program") }))
+	for version, content := range map[string]string{"v1.998.0": "packaged", "v1.999.0": "program"} {
+		dir, err := cache.Kubernetes(t.Context(), version, "linux", ControlPlane()...)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(os.ReadFile(filepath.Join(dir, "kube-scheduler"))).To(BeEquivalentTo(content))
+	}
+}
+
+func TestABuildSaysHowFarItHasCome(t *testing.T) {
+	for done, text := range map[int]string{0: "0 of 2000 packages (0%)", 500: "500 of 2000 packages (25%), about 6 min left", 2000: "linking"} {
+		NewWithT(t).Expect(progress(done, 2000, 2*time.Minute)).To(Equal(text))
+	}
+}

@@ -73,6 +73,7 @@ func (r *Run) Strict() bool { return r.venue.options.Strict }
 func (r *Run) Prepare(ctx context.Context) error {
 	interrupt.Hold(ctx)
 	r.venue.settle(ctx, nil)
+	r.venue.announceBuilds(targetsOf(r.cases))
 	for _, g := range groupsOf(r.cases, r.venue.options.FeatureGates) {
 		if _, err := r.venue.prepare(ctx, g.target(), true); err != nil {
 			return err

@@ -69,7 +69,10 @@ func (v *venue) handOver(c plan.Case, result *report.Result) {
 	// As a file it must be held to the same rules as here, and have a name that the other modes' files do not.
 	s.Since, s.Name = max(s.Since, min(s.Edition(), c.Target.Edition())), names.Clip(s.Name+"."+string(c.Mode), 96)
 	text, err := s.YAML(report.Printable(fmt.Sprintf("On %s this was %s, with the signature %s.\n%s", c.Target.Name, result.Verdict, result.Signature, result.Reason)))
-	if err = cmp.Or(err, atomicfile.Write(s.File, text)); err != nil {
+	if err == nil {
+		err = atomicfile.Write(s.File, text)
+	}
+	if err != nil {
 		v.say("Could not save the scenario of %s: %v", result.Name(), err)
 	}
 	result.Rerun = v.options.rerun(c, v.site.source.Name)

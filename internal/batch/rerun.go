@@ -38,9 +38,12 @@ func (o *Options) rerun(c plan.Case, provider string) string {
 	if o.Patience != 0 {
 		add("--patience", o.Patience.String())
 	}
-	for i, set := range []bool{o.Access.InCluster, o.Install, o.Offline, o.NoTap, o.RBAC} {
-		if set {
-			words = append(words, []string{"--in-cluster", "--install", "--offline", "--no-tap", "--rbac"}[i])
+	for _, flag := range []struct {
+		name string
+		set  bool
+	}{{"--in-cluster", o.Access.InCluster}, {"--install", o.Install}, {"--offline", o.Offline}, {"--no-tap", o.NoTap}, {"--rbac", o.RBAC}} {
+		if flag.set {
+			words = append(words, flag.name)
 		}
 	}
 	// In the same folder it would replace the report that it came from.

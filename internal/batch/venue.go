@@ -76,6 +76,7 @@ func (v *venue) settle(ctx context.Context, targets []*target.Target) {
 func (v *venue) enter(ctx context.Context, targets []*target.Target) {
 	v.started = time.Now()
 	v.settle(ctx, targets)
+	v.announceBuilds(targets)
 	err := v.claim()
 	if err == nil {
 		v.folder, err = scratch.New()

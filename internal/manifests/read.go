@@ -106,6 +106,14 @@ var kustomizing sync.Mutex
 func kustomize(dir string) ([]*unstructured.Unstructured, error) {
 	kustomizing.Lock()
 	defer kustomizing.Unlock()
+	// Kustomize prints a warning for each deprecated field, and has no option against that. They are for the file's authors.
+	silence, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer silence.Close()
+	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
+	os.Stderr = silence
 	rendered, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
 	if err != nil {
 		return nil, fmt.Errorf("rendering the kustomization in %s: %w", dir, err)
