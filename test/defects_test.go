@@ -69,7 +69,7 @@ var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"drops-the-disruption-budget", "second-drain-waits-for-budget", "parallel", "drain-budget", "web-1 was evicted, which left 1 Ready where the disruption budget keeps 2"},
 	{"drops-the-disruption-budget", "held-pod-delays-drain", "parallel", "drain-budget", "web-0 was evicted"},
 	{"replaces-lost-pods", "lost-pod-is-not-doubled", "parallel", "at-most-one", "created web-0 while its predecessor may still be running"},
-	{"forces-slow-pods", "drained-pod-keeps-its-grace", "parallel", "no-force-delete", "web-0 was removed with no grace period"},
+	{"hurries-drains", "drained-pod-keeps-its-grace", "parallel", "no-force-delete", "web-0 was removed with no grace period"},
 	{"recreates-on-new-revision", "drained-below-partition", "parallel", "partition", "web-0 came up on v2"},
 	{"drops-claims-of-unscheduled-pods", "volume-waits-for-its-zone", "parallel", "storage", "data-web-0 was deleted"},
 

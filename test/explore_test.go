@@ -73,7 +73,7 @@ var queueDefects = []string{"ignores-quota", "frees-quota-early", "keeps-finaliz
 
 // nodeDefects show only in a case that has nodes of its own.
 var nodeDefects = []string{
-	"abandons-disrupted-pods", "counts-evicted-pods", "drops-claims-of-unscheduled-pods", "drops-the-disruption-budget", "keeps-surge-in-the-way", "replaces-lost-pods",
+	"abandons-disrupted-pods", "counts-evicted-pods", "drops-claims-of-unscheduled-pods", "hurries-drains", "drops-the-disruption-budget", "keeps-surge-in-the-way", "replaces-lost-pods",
 }
 
 func TestTheExplorerFindsEachDefect(t *testing.T) {

@@ -45,7 +45,7 @@ func (p *pass) meddleWithNodes(ctx context.Context) (err error) {
 		switch pod := &p.pods[i]; {
 		case p.has("abandons-disrupted-pods") && disrupted(pod):
 			remember(p, "disrupted/"+pod.Name, true)
-		case p.has("replaces-lost-pods") && cutOff(pod) && pod.DeletionTimestamp != nil:
+		case pod.DeletionTimestamp != nil && (p.has("replaces-lost-pods") && cutOff(pod) || p.has("hurries-drains") && disrupted(pod)):
 			err = errors.Join(err, client.IgnoreNotFound(p.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})))
 		case p.has("drops-the-disruption-budget") && (fitsNoNode(pod) || ended(pod)) && p.once("budget"):
 			err = errors.Join(err, p.DeleteAllOf(ctx, &policyv1.PodDisruptionBudget{}, client.InNamespace(p.namespace)))
