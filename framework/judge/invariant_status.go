@@ -2,6 +2,7 @@ package judge
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -25,11 +26,15 @@ type completion struct {
 	unborne timeline.Time
 }
 
-func (c *completion) note(_ *view, entry timeline.Entry) *breach {
+func (c *completion) note(v *view, entry timeline.Entry) *breach {
 	if applies(entry) {
 		*c = completion{}
 	} else if entry.Workload != nil && entry.Workload.Done {
 		c.claims = append(c.claims, *entry.Workload)
+	}
+	// A workload with a pod on each node may rightly leave a lost one out of its status.
+	for _, fate := range v.intent.nodes {
+		c.checked = c.checked || v.rules.PerNode && fate.lost
 	}
 	return nil
 }
@@ -61,8 +66,8 @@ func (c *completion) unproven(v *view, span timeline.Time) *breach {
 		c.unborne = 0
 		return nil
 	}
-	if v.wholeReplicas(s, func(p *pod) bool { return v.available(p, s) && v.wants(p, s) }) >= v.allReplicas(s) {
-		// What happens to a pod afterwards does not make the status a lie.
+	if s.reached || v.wholeReplicas(s, func(p *pod) bool { return v.available(p, s) && v.wants(p, s) }) >= v.allReplicas(s) {
+		// What happens to a pod once the rollout is complete does not make the status a lie, even if the status comes later.
 		c.checked = true
 		return nil
 	}
@@ -79,6 +84,9 @@ func (c *completion) unproven(v *view, span timeline.Time) *breach {
 	}
 	c.checked = true
 	blocker, why := v.obstacle()
+	if why = strings.TrimSuffix(why, ","); blocker == nil {
+		why = strings.ToLower(why[:1]) + why[1:]
+	}
 	lie := v.breach(blocker.name(), outdated, "The status called %s complete, and %s later %s.", s.change, notice, why)
 	lie.at = now + span - c.unborne
 	return lie

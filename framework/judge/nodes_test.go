@@ -105,6 +105,13 @@ func TestAPodThatTheSchedulerTurnsDown(t *testing.T) {
 func TestAWorkloadWithAPodOnEachNode(t *testing.T) {
 	surging := func() *story { return onNodes(perNode, maxUnavailable(0), maxSurge(1)).to("v2").expectLast().seen() }
 	lost := func() *story { return onNodes(perNode).toNode0(stage.Lose).to("v2").change("web-0", stopping).seen() }
+	updatedAround := func(lose bool) *story {
+		s := onNodes(perNode, reporting, also(scenario.Status), maxUnavailable(2))
+		if lose {
+			s.toNode0(stage.Lose)
+		}
+		return s.to("v2").ack().replace(2, "v2", on(2)).replace(1, "v2", on(1))
+	}
 	verdicts{
 		{"swaps a pod once its successor is Ready", surging().times(3, func(s *story, i int) { s.surgeOn(i).remove(fmt.Sprint("web-", i)) }), pass},
 		{"does not before", surging().surgeOn(0, starting).remove("web-0"), unsafe("budget/outdated/update", "maxUnavailable is 0")},
@@ -115,6 +122,8 @@ func TestAWorkloadWithAPodOnEachNode(t *testing.T) {
 		{"need not once it has ended", lost().change("web-0", ended).remove("web-1").settle().wait(6), pass},
 		{"nor just as the node is back", lost().toNode0(stage.Restore).remove("web-0").wait(1).remove("web-1").settle().wait(6), pass},
 		{"but does soon after", lost().toNode0(stage.Restore).remove("web-0").seen().remove("web-1"), unsafe("budget/outdated/node-change", "another pod was missing")},
+		{"may call an update complete without a lost node", updatedAround(true).done().wait(5), pass},
+		{"but not without a sound one", updatedAround(false).done().wait(5), unsafe("status/outdated/update", "web-0 is still on v1")},
 		{"has not converged with two pods on one node", onNodes(perNode).lose("web-0").startMember("twin", 1, "v1", on(1)).expectLast().timeOut(), stuck("converged/no-pod/pod-loss", "a node has none")},
 	}.check(t)
 }

@@ -14,7 +14,7 @@ func announcing(options ...option) *story {
 }
 
 func TestStatus(t *testing.T) {
-	lie := unsafe("status/outdated/update", "status: The status called the update complete, and 2s later web-2 is still on v1, not v2,")
+	lie := unsafe("status/outdated/update", "status: The status called the update complete, and 2s later web-2 is still on v1, not v2.")
 	lastPod := func(changes ...option) *story { return announcing(replicas(1)).to("v2", changes...).ack() }
 	verdicts{
 		{"complete after the pods", announcing().to("v2").ack().roll(2, 1, 0).done(), pass},
@@ -33,6 +33,8 @@ func TestStatus(t *testing.T) {
 		{"a warming pod that is outdated is a plain lie", announcing().to("v2", minReadySeconds(20)).done(), unsafe("status/outdated/update", "2s later")},
 		{"so is one that is not Ready", lastPod(minReadySeconds(5)).replace(0, "v2", starting).done(), unsafe("status/outdated/update", "2s later")},
 		{"a later failure makes no lie of it", lastPod().roll(0).done().wait(1).change("web-0", unready), pass},
+		{"nor does one just before a late status", lastPod().roll(0).lose("web-0").done().wait(5).start(0, "v2"), pass},
+		{"a missing pod does", lastPod().remove("web-0").done().wait(5), unsafe("status/outdated/update", "2s later the workload has 0 pods, not 1.")},
 		{"a lie stands though the cluster fails after it", lastPod().expectLast().replace(0, "v2", starting).done().wait(200), unsafe("status/outdated/update", "")},
 	}.check(t)
 	NewWithT(t).Expect(lastPod(minReadySeconds(5)).roll(0).done().wait(1).ack().done().outcome().Findings).To(HaveLen(1))

@@ -40,12 +40,19 @@ func (s shape) cases(name, workload string, scenarios []*scenario.Scenario, cata
 			continue
 		}
 		c := plan.Case{Target: t, Scenario: s.adapt(original), Mode: s.mode}
-		// A scenario that was written with no partition in mind may ask for what one rules out.
-		if _, doubt := c.Scenario.Uncertain(s.mode, t.Workload.Pods.Identity()); c.Unsupported() == "" && (s.partition == 0 || doubt == nil) {
+		if c.Unsupported() == "" && !s.partitionRulesOut(original) {
 			cases = append(cases, c)
 		}
 	}
 	return cases, nil
+}
+
+// partitionRulesOut reports whether a scenario that was written with no partition in mind may ask for too much with one.
+func (s shape) partitionRulesOut(one *scenario.Scenario) bool {
+	// The model has doubts of its own about placement, and the shape has enough nodes.
+	s.placement, s.nodes = "", 0
+	_, doubt := s.adapt(one).Uncertain(s.mode, scenario.ByOrdinal)
+	return s.partition > 0 && doubt != nil
 }
 
 // suits refuses a scenario that is about settings of its own, or about the controller.
@@ -55,7 +62,7 @@ func (s shape) suits(one *scenario.Scenario) bool {
 	case !slices.Contains(one.Modes, s.mode):
 		return false
 	case builtin && one.Name == unprobedCrash:
-		return !s.probed && s.minReadySeconds == 0
+		return s.spreadsCrashes()
 	case builtin && one.Name == earlyUpdate:
 		return s.minReadySeconds > 0 && s.replicas > 1
 	case builtin && one.Since > edition, one.NeedsQueue(), one.Restarts(), len(one.Invariants) > 0, one.Nodes != nil:

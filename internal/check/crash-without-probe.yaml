@@ -10,4 +10,5 @@ steps:
   - expect: converged
   - apply: {revision: v2, fault: crash-without-probe}
   - expect: fault-visible
+  - wait: 5s # the pod is Ready again after its first restart
   - expect: settled

@@ -53,6 +53,8 @@ func (s *subject) headline() string {
 		return fmt.Sprintf("%s recovers in the %s tried, but falls below its disruption budget.", s.Target, tried)
 	case s.Availability.Fewest == 0:
 		return fmt.Sprintf("%s recovers in the %s tried, but can be left with no pod.", s.Target, tried)
+	case s.shape.spreadsCrashes():
+		return fmt.Sprintf("%s recovers in the %s tried, but nothing holds a crashing revision back.", s.Target, tried)
 	case slices.ContainsFunc(s.results, func(r report.Result) bool { return r.Verdict.Failed() }):
 		return fmt.Sprintf("%s recovers in the %s tried, but has provisional failures.", s.Target, tried)
 	}

@@ -152,9 +152,11 @@ func TestTheCasesFollowTheManifest(t *testing.T) {
 	g.Expect(first(with("replicas: 3", asDeployment)).MaxSurge.String()).To(Equal("25%"))
 	g.Expect(first(with("replicas: 3", hostPort, asDeployment))).To(And(HaveField("Nodes", 4), HaveField("Placement", scenario.OnePerNode)))
 
-	partitioned := with("replicas: 3\nupdateStrategy: {rollingUpdate: {partition: 2}}")
+	partitioned := with("replicas: 3\nupdateStrategy: {rollingUpdate: {partition: 2}}\nvolumeClaimTemplates: [{metadata: {name: a}}]", hostPort)
 	g.Expect(first(partitioned).Partition).To(Equal(2))
 	g.Expect(casesOf(t, partitioned)).To(And(HaveKey("bad-image-rollback"), Not(HaveKey("broken-first-revision"))))
+
+	g.Expect(casesOf(t, with("replicas: 3\nupdateStrategy: {rollingUpdate: {partition: 5}}"))).To(HaveKey("rolling-update"))
 
 	for _, c := range casesOf(t, clean) {
 		g.Expect(c.Provisional()).To(BeFalse(), c.Scenario.Name)

@@ -47,6 +47,8 @@ func (s shape) essence() shape {
 	return s
 }
 
+func (s shape) spreadsCrashes() bool { return !s.probed && s.minReadySeconds == 0 }
+
 // base names the built-in target that a shape is made from.
 func (s shape) base() string {
 	switch {

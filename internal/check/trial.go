@@ -247,6 +247,9 @@ func (t *Trial) share(whole *report.Report, tried standIns) error {
 				result.Target, result.Artifacts, result.Reason = s.Target, "", fmt.Sprintf("Tried as %s: %s", one.target, result.Reason)
 			}
 		}
+		if len(s.results) == 0 && len(t.options.Scenarios) == 0 {
+			s.fail("not-checked", "No scenario suits it.")
+		}
 		s.explain()
 		s.weigh(measured[one.target])
 	}
