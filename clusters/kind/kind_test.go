@@ -97,7 +97,7 @@ func TestImagesReachTheNode(t *testing.T) {
 			} else {
 				g.Expect(err).NotTo(HaveOccurred())
 			}
-			g.Expect(cluster.nodeHas(t.Context(), "busybox:1.37.0")).To(Equal(c.fault == ""))
+			g.Expect(nodeHas(t.Context(), cluster.node, "busybox:1.37.0")).To(Equal(c.fault == ""))
 		})
 	}
 }

@@ -42,6 +42,7 @@ func TestAFaultAboutNodesIsRefused(t *testing.T) {
 
 func TestWhatAControllerOwesDependsOnItsPodsIdentity(t *testing.T) {
 	const sure, maybe, never = "sure", "maybe", "never"
+	const sharedClaim = "create: {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: app-scratch}}; apply: {revision: v2, fault: missing-claim}; "
 	spare := strings.Replace(apart, "workload: {", "workload: {replicas: 2, ", 1)
 	for _, test := range []struct{ keys, steps, byOrdinal, byNode, without string }{
 		{spare, "loseNode: 0; " + converges, never, never, sure},
@@ -52,6 +53,8 @@ func TestWhatAControllerOwesDependsOnItsPodsIdentity(t *testing.T) {
 		{apart, "drainNode: 0; " + converges, maybe, sure, maybe},
 		{apart, "drainNode: 0; expect: drained", sure, sure, sure},
 		{apart, "loseNode: 0; expectRollout: {ready: 3}", never, never, maybe},
+		{"nodes: {count: 3, zones: 2}, workload: {replicas: 2, placement: one-per-node}", sharedClaim + converges, maybe, maybe, maybe},
+		{spare, sharedClaim + converges, sure, sure, sure},
 		{threeNodes + ", workload: {disruptionBudget: {minAvailable: 3}}", "drainNode: 0; expect: drained", maybe, sure, maybe},
 	} {
 		g := NewWithT(t)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestNewerRulesAreProvisional(t *testing.T) {
-	newer := []string{"no-force-delete", "no-hot-loop", "ready-budget", "surge", "refused"}
+	newer := []string{"at-most-one", "drain-budget", "no-force-delete", "no-hot-loop", "ready-budget", "surge", "refused"}
 	for name, test := range map[string]struct {
 		edit        func(*workload.Workload)
 		provisional []string
@@ -26,7 +26,7 @@ func TestNewerRulesAreProvisional(t *testing.T) {
 		"nor where a file names the rule": {func(w *workload.Workload) {
 			w.Target.Catalogue, w.Scenario.Invariants = 0, []scenario.Invariant{scenario.ReadyBudget}
 			w.Target.Modes[w.Mode] = target.Mode{Adds: []scenario.Invariant{scenario.NoForceDelete}}
-		}, []string{"no-hot-loop", "surge", "refused"}},
+		}, []string{"at-most-one", "drain-budget", "no-hot-loop", "surge", "refused"}},
 	} {
 		g := NewWithT(t)
 		w := caseOf(g, "statefulset", "rolling-update", "ordered")

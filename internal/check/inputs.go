@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rollcall/rollcall/clusters/programs"
+	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/manifests"
 	"github.com/rollcall/rollcall/internal/yamlfile"
@@ -33,12 +34,13 @@ type Inputs struct {
 	documents []yamlfile.Document
 	// repeats holds each key that is set twice.
 	repeats []*yamlfile.Error
-	seen    map[string]bool
+	// seen holds the files and folders that have been read.
+	seen []fs.FileInfo
 }
 
 // Read reads files, folders, charts and kustomizations. A path of - is stdin.
 func Read(ctx context.Context, paths []string, stdin io.Reader) (*Inputs, error) {
-	in := &Inputs{paths: paths, seen: map[string]bool{}}
+	in := &Inputs{paths: paths}
 	for _, path := range paths {
 		if path == "-" {
 			if err := in.parse("stdin", stdin, false); err != nil {
@@ -54,10 +56,10 @@ func Read(ctx context.Context, paths []string, stdin io.Reader) (*Inputs, error)
 // visit reads a path. One that was only found in a folder may hold other things than manifests.
 func (in *Inputs) visit(ctx context.Context, path string, found bool) error {
 	info, err := os.Stat(path)
-	if err != nil || in.seen[path] {
+	if err != nil || slices.ContainsFunc(in.seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 		return err
 	}
-	in.seen[path] = true
+	in.seen = append(in.seen, info)
 	if !info.IsDir() {
 		file, err := os.Open(path)
 		if err != nil {
@@ -70,6 +72,8 @@ func (in *Inputs) visit(ctx context.Context, path string, found bool) error {
 	switch {
 	case err != nil:
 		return err
+	case found && holdsReport(path):
+		return nil
 	case manifests.IsChart(path):
 		return in.renderChart(ctx, path)
 	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(konfig.RecognizedKustomizationFileNames(), e.Name()) }):
@@ -80,14 +84,19 @@ func (in *Inputs) visit(ctx context.Context, path string, found bool) error {
 		return in.rendered(path, objects)
 	}
 	for _, entry := range entries {
-		// Rollcall's own output is in a folder that begins with an underscore.
-		if name := entry.Name(); !strings.ContainsAny(name[:1], "._") && (entry.IsDir() || target.LooksLikeFile(name)) {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && (entry.IsDir() || target.LooksLikeFile(name)) {
 			if err := in.visit(ctx, filepath.Join(path, name), true); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// holdsReport reports whether a folder is Rollcall's own output, which has the workloads of its cases.
+func holdsReport(dir string) bool {
+	_, _, err := report.Load(dir)
+	return err == nil
 }
 
 func (in *Inputs) renderChart(ctx context.Context, dir string) error {

@@ -45,7 +45,7 @@ func (s *subject) headline() string {
 		return fmt.Sprintf("No selected scenario suits %s.", s.Target)
 	case tally.Stuck+tally.Unsafe > 0:
 		return fmt.Sprintf("%s will get stuck in %d of %s, and is unsafe in %d.", s.Target, tally.Stuck, plural.Of(len(counted), "scenario"), tally.Unsafe)
-	case tally.Error > 0 || tally.Pass == 0:
+	case tally.Error > 0 || tally.Pass == 0 || s.Availability == nil && s.mode() != scenario.OnDelete:
 		return s.Target + " could not be fully checked."
 	case s.mode() == scenario.OnDelete:
 		return s.Target + " stays safe, and leaves every update and every recovery to you."

@@ -78,7 +78,7 @@ func TestAFaultyManifestIsRefused(t *testing.T) {
 		edited("strategy: {type: OnDelete}", "StatefulSet", "Deployment"):                    `stdin:9: unknown update strategy "OnDelete"`,
 		edited("", "matchLabels: {app: web}", "matchLabels: {app: db}"):                      "stdin:5: spec.selector must match",
 		edited("", "apps/v1", "example.com/v1"):                                              "stdin:1: check tries apps/v1 StatefulSets",
-		edited("", "StatefulSet", "Job"):                                                     "stdin:1: there is no StatefulSet, Deployment or DaemonSet here; found Job",
+		edited("", "StatefulSet", "Job"):                                                     "stdin:1: there is no StatefulSet here, nor a Deployment or a DaemonSet; found Job",
 		edited("", "name: web", "name: "+strings.Repeat("w", 53)):                            "stdin:3: the name has 53 characters, which is too long for the pods' revision label",
 		clean + "---\n" + clean:                                                              "stdin:12: the StatefulSet web is here twice",
 		clean + budget("minAvailable: most"):                                                 "stdin:13: spec.minAvailable must be",
@@ -92,7 +92,8 @@ func TestAFaultyManifestIsRefused(t *testing.T) {
 func TestAFolderIsSearchedForManifestsChartsAndKustomizations(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	for name, content := range map[string]string{
-		"plain/web.yml": clean, "plain/settings.yaml": "colour: red\n", "plain/list.json": "[1]", "plain/README.md": "{{", ".git/web.yaml": "{{", "_artifacts/web.yaml": "{{",
+		"plain/web.yml": clean, "plain/settings.yaml": "colour: red\n", "plain/list.json": "[1]", "plain/README.md": "{{", ".git/web.yaml": "{{", "out/runs/web.yaml": "{{",
+		"out/report.json":  `{"apiVersion": "rollcall/v1", "kind": "Report", "results": []}`,
 		"plain/front.yaml": edited("", "StatefulSet", "Deployment") + "---\n" + edited("", "apps/v1", "apps.kruise.io/v1beta1"),
 		"chart/Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}", "chart/values.yaml": "replicas: 4",
 		"chart/templates/set.yaml": edited("replicas: {{ .Values.replicas }}", "{name: web}", "{name: {{ .Release.Name }} }"),
@@ -103,6 +104,7 @@ func TestAFolderIsSearchedForManifestsChartsAndKustomizations(t *testing.T) {
 		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644)).To(Succeed())
 	}
 	t.Chdir(dir)
+	g.Expect(os.Symlink("..", "plain/loop")).To(Succeed())
 	in, err := Read(t.Context(), []string{".", "plain/web.yml"}, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	subjects, skipped, err := in.subjects(0)

@@ -19,6 +19,7 @@ import (
 	"github.com/rollcall/rollcall/internal/console"
 	"github.com/rollcall/rollcall/internal/lab"
 	"github.com/rollcall/rollcall/internal/lab/drive"
+	"github.com/rollcall/rollcall/internal/outdir"
 )
 
 // Options are the flags of a check.
@@ -162,6 +163,12 @@ func (t *Trial) try(ctx context.Context, all standIns, scenarios []*scenario.Sce
 
 // Run has the API server look at each workload, tries each shape, then tries each fix, and says what it found.
 func (t *Trial) Run(ctx context.Context) (whole *report.Report, err error) {
+	// The run takes the folder for itself, but a fault of that should show before any cluster starts.
+	release, err := outdir.Claim(t.options.Run.Out)
+	if err != nil {
+		return report.New(), err
+	}
+	release()
 	aside := t.options.Run
 	aside.Out, aside.NoTap = "", true
 	if t.side, err = batch.OpenDesk(ctx, nil, aside); err != nil {

@@ -127,6 +127,12 @@ func (w *Workload) neverHasRoom() string {
 	return ""
 }
 
+// sharesClaim reports whether some revision has all of its pods mount one claim, which a step may yet create.
+func (w *Workload) sharesClaim() bool {
+	return w.spec.Revision != nil && w.spec.Revision.Effect == Pends && w.spec.Revision.Cure != "" ||
+		w.some(func(p *place) bool { return !p.on.all(func(r *Revision) bool { return r.Effect != Pends || r.Cure == "" }) }) != nil
+}
+
 // lacksRoom reports whether some pod that the controller wants may find no node, or be kept by a lost one.
 func (w *Workload) lacksRoom() bool {
 	s, usable := w.spec, w.nodes-len(w.troubles)
@@ -134,6 +140,9 @@ func (w *Workload) lacksRoom() bool {
 	case w.terms.Nodes == 0:
 		return false
 	case w.lostNodes() > 0 && (w.terms.Identity != NoIdentity || !s.LeavesLostNodes || w.terms.Strategy == Recreate):
+		return true
+	case w.terms.Zones > 1 && w.sharesClaim():
+		// The claim keeps every pod to the zone of the first.
 		return true
 	case w.terms.Identity == ByNode:
 		return s.Spread || s.OnePerNode && s.Surge > 0

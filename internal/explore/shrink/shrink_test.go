@@ -58,7 +58,7 @@ func TestAShrunkCaseStillFails(t *testing.T) {
 	sample := parallel(g, "", "apply: {revision: v1}", "expect: converged")
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		c, fair := generate.Draw(sample.Target, sample.Mode, random)
+		c, fair := generate.Draw(sample.Target, sample.Mode, random.IntN(2) == 0, random)
 		if !fair {
 			continue
 		}
