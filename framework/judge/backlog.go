@@ -102,6 +102,7 @@ func (j *Judge) observeCanary(canary *timeline.Canary) {
 	if w == nil || j.decided() {
 		return
 	}
+	j.acknowledges = j.acknowledges || canary.Acknowledged
 	w.alive, j.pace.reaction = true, max(j.pace.reaction, canary.Lag)
 	if w.state != NeedsCanary {
 		j.abandoned = w.expect != scenario.Settled && !w.last

@@ -97,6 +97,8 @@ type Judge struct {
 	looping   bool
 	crowded   bool
 	disturbed bool
+	// acknowledges says that a canary has shown the observedGeneration that the target names.
+	acknowledges bool
 	// abandoned says that the run gave up on a step which this judge takes as met, and so left out the steps after it.
 	abandoned bool
 	stuck     *Finding

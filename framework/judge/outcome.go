@@ -30,7 +30,7 @@ func (j *Judge) outcomeOf(findings []Finding) Outcome {
 		return j.blameless()
 	case findings[0].Rule != Deadline && findings[0].Rule != Refused:
 		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings), Crowded: slices.ContainsFunc(findings, j.delayExplains)}
-	case findings[0].Rule == Deadline && j.view.blind() && readsStatus(j.wait.expect):
+	case findings[0].Rule == Deadline && j.view.blind() && !j.acknowledges && readsStatus(j.wait.expect):
 		return blindOutcome
 	}
 	return Outcome{Verdict: Stuck, Reason: findings[0].Message, Findings: findings, Signature: signatureOf(findings), Crowded: j.crowded}

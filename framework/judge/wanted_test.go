@@ -147,3 +147,13 @@ func TestAStatusThatLacksWhatTheTargetReadsIsNotStuck(t *testing.T) {
 		{"or the pods have not converged", lacking(announcing()).timeOut(), stuck("status-done/no-pod/update", "")},
 	}.check(t)
 }
+
+func TestAStatusThatIsNeverWrittenIsStuckIfTheCanarysIs(t *testing.T) {
+	silent := func(acknowledged bool) *story {
+		return unborn(reporting).expect(scenario.Settled).wait(31).add(timeline.Entry{Canary: &timeline.Canary{Acknowledged: acknowledged}})
+	}
+	verdicts{
+		{"the path may be wrong", silent(false), invalid("never had a number")},
+		{"the path is right", silent(true), stuck("settled/no-pod/creation", "has not acknowledged")},
+	}.check(t)
+}

@@ -206,6 +206,8 @@ type Stall struct {
 type Canary struct {
 	// Lag is how long the reaction took.
 	Lag Time `json:"lag"`
+	// Acknowledged says that a canary's status has had an observedGeneration, so the target's path to that is right.
+	Acknowledged bool `json:"acknowledged,omitempty"`
 	// Caveat says what the canary could not show.
 	Caveat string `json:"caveat,omitempty"`
 }

@@ -76,6 +76,7 @@ func (d *Driver) canary(ctx context.Context, t *target.Target) (timeline.Canary,
 		case t.Controller.Runs() && t.Controller.Canary != target.Repair && t.Queue == nil && servedByStockController(t):
 			canary.Caveat = "The target's own controller was running, but only the stock one answered the canary: see controller.canary."
 		}
+		_, canary.Acknowledged = d.acknowledging.Load(t)
 		return canary, d.healthy(d.ctx)
 	})
 }
@@ -141,7 +142,20 @@ func (d *Driver) fly(c plan.Case) (lag timeline.Time, err error) {
 			return 0, err
 		}
 	}
+	r.awaitAcknowledgement(ctx)
 	return lag, nil
+}
+
+// awaitAcknowledgement gives a canary a moment to show an observedGeneration, until one of its target's has.
+func (r *run) awaitAcknowledgement(ctx context.Context) {
+	t := r.workload.Target
+	if _, known := r.driver.acknowledging.Load(t); known || t.Workload.Status.ObservedGeneration == "" {
+		return
+	}
+	acknowledges := func(e timeline.Entry) bool { return e.Workload != nil && e.Workload.ObservedGeneration > 0 }
+	if r.recorder.await(ctx, timeline.Second, func() bool { return slices.ContainsFunc(r.recorder.timeline.Entries, acknowledges) }) == nil {
+		r.driver.acknowledging.Store(t, true)
+	}
 }
 
 // lastSign says how far an unanswered canary got.

@@ -88,6 +88,8 @@ type Driver struct {
 	refusals sync.Map
 	// answers holds each target's last answer to a case's canary.
 	answers sync.Map
+	// acknowledging holds the targets of which a canary has shown an observedGeneration.
+	acknowledging sync.Map
 
 	// ctx lasts until Close. Watches and canaries belong to no one case.
 	ctx        context.Context
