@@ -150,7 +150,7 @@ func TestAStatusThatLacksWhatTheTargetReadsIsNotStuck(t *testing.T) {
 
 func TestAStatusThatIsNeverWrittenIsStuckIfTheCanarysIs(t *testing.T) {
 	silent := func(acknowledged bool) *story {
-		return unborn(reporting).expect(scenario.Settled).wait(31).add(timeline.Entry{Canary: &timeline.Canary{Acknowledged: acknowledged}})
+		return unborn(reporting).expect(scenario.Settled).add(timeline.Entry{Canary: &timeline.Canary{Acknowledged: acknowledged}}).timeOut()
 	}
 	verdicts{
 		{"the path may be wrong", silent(false), invalid("never had a number")},

@@ -67,6 +67,8 @@ type Options struct {
 	NoTap, RBAC bool
 
 	Strict, Offline, Keep bool
+	// Warm, if set, gives the run the lab of the run before, and keeps it for the next.
+	Warm *Warm
 	// Out is the folder for the report and the artifacts.
 	Out string
 	// Shard and Notes go into the report.
@@ -105,6 +107,9 @@ func (o *Options) complete(targets []*target.Target) error {
 	}
 	if err := cmp.Or(o.checkValues(), o.checkProvider(), checkFolder(o.Out)); err != nil {
 		return err
+	}
+	if o.Warm != nil && (len(targets) != 1 || o.Repeat > 1 || o.Keep) {
+		return errors.New("--warm keeps one cluster, so it needs one --target, and cannot go with --repeat or --keep")
 	}
 	if err := o.checkTap(targets); err != nil {
 		return err

@@ -44,6 +44,9 @@ func (r *round) play(ctx context.Context) {
 	defer v.site.scout.discard()
 	var err error
 	if r.lab, err = v.prepare(ctx, r.group.target(), len(r.group) <= brief && len(v.options.Disturb) == 0); err == nil {
+		r.lab, err = v.options.Warm.swap(ctx, r.lab)
+	}
+	if err == nil {
 		var free func()
 		free, err = take(ctx, r.run.clusters)
 		defer free()

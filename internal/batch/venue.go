@@ -75,11 +75,20 @@ func (v *venue) settle(ctx context.Context, targets []*target.Target) {
 // enter gets ready to open labs for these targets. If it cannot, each lab says why.
 func (v *venue) enter(ctx context.Context, targets []*target.Target) {
 	v.started = time.Now()
-	v.settle(ctx, targets)
+	warm := v.options.Warm
+	if warm == nil || warm.site == nil {
+		v.settle(ctx, targets)
+	} else {
+		v.site = *warm.site
+	}
 	v.announceBuilds(targets)
 	err := v.claim()
 	if err == nil {
 		v.folder, err = scratch.New()
+	}
+	if err == nil && warm != nil && warm.folder == nil {
+		warm.site = new(v.site)
+		warm.folder, err = scratch.New()
 	}
 	v.site.fault = cmp.Or(err, v.site.fault)
 	v.pacer = &pacer{most: v.site.busy, longest: v.site.patience / 10, turn: slots(1)}
@@ -90,9 +99,12 @@ func (v *venue) prepare(ctx context.Context, t *target.Target, brief bool) (*lab
 	if v.site.fault != nil {
 		return nil, v.site.fault
 	}
-	o := v.options
+	o, folder := v.options, v.folder
+	if o.Warm != nil {
+		folder, brief = o.Warm.folder, false
+	}
 	return lab.Prepare(ctx, lab.Config{
-		Source: v.site.source, Target: t, Gates: o.FeatureGates, Nodes: v.nodesFor(t), Install: o.Install, NoTap: o.NoTap, RBAC: o.RBAC, Folder: v.folder, Cache: v.cache, Say: o.Progress.Say,
+		Source: v.site.source, Target: t, Gates: o.FeatureGates, Nodes: v.nodesFor(t), Install: o.Install, NoTap: o.NoTap, RBAC: o.RBAC, Folder: folder, Cache: v.cache, Say: o.Progress.Say,
 		Deadline: o.Deadline, Patience: cmp.Or(o.Patience, v.site.patience),
 		Workload: workload.Options{Images: o.WorkloadImages, StorageClass: o.StorageClass}, KeepFailed: o.Keep, Brief: brief,
 	})
@@ -110,13 +122,16 @@ func (v *venue) nodesFor(t *target.Target) int {
 // start opens a prepared lab for the targets that share it. The caller must close it, even after a failure.
 func (v *venue) start(ctx context.Context, l *lab.Lab, targets []*target.Target) error {
 	began, traits := time.Now(), v.site.source.Traits
-	if scout := v.site.scout; scout.take(lab.Gates(targets[0], v.options.FeatureGates), v.nodesFor(targets[0])) {
+	open := l.Start
+	if scout := v.site.scout; l.Started() {
+		open = l.Renew
+	} else if scout.take(lab.Gates(targets[0], v.options.FeatureGates), v.nodesFor(targets[0])) {
 		l.Adopt(scout.cluster)
 		began = scout.began
 	} else if traits.RunsPods && !traits.Borrowed {
 		v.say("Starting a %s cluster for %s", v.site.source.Name, title(targets))
 	}
-	err := l.Start(ctx)
+	err := open(ctx)
 	v.mu.Lock()
 	for _, t := range targets {
 		v.versions[t.Name], v.tapped[t.Name] = cmp.Or(l.Version(), v.versions[t.Name]), l.Tapped()
@@ -145,7 +160,7 @@ func (v *venue) close(ctx context.Context, l *lab.Lab, end ending) {
 	var err error
 	if v.options.Keep && end.last && l.Version() != "" {
 		err = v.keep(ctx, l, title(end.targets))
-	} else {
+	} else if !v.options.Warm.keep(ctx, l) {
 		err = l.Close(ctx)
 	}
 	if err != nil {

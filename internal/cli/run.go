@@ -19,6 +19,7 @@ const gapsFlag = "write-known-gaps"
 func runCommand() *cobra.Command {
 	var flags runflags.Flags
 	var gapsFile string
+	var warm bool
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run scenarios against controllers, and report a verdict for each case",
@@ -26,37 +27,45 @@ func runCommand() *cobra.Command {
   rollcall run --target my-operator.yaml --suite recovery --strict`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, out := cmd.Context(), console.New(cmd.OutOrStdout())
-			run, err := flags.Run(out)
-			if err != nil {
-				return err
+			once := func() error { return runOnce(cmd.Context(), &flags, gapsFile, console.New(cmd.OutOrStdout())) }
+			if warm {
+				return runWarm(cmd, &flags.Options, once)
 			}
-			writeGaps, err := gapWriter(gapsFile, run.Cases())
-			if err != nil {
-				return err
-			}
-			warnOfCRDs(out, run.Cases())
-			interrupt.Hold(ctx)
-			if err := run.Claim(); err != nil {
-				return err
-			}
-			defer run.Release()
-			whole, err := run.Wait(ctx)
-			out.Summary(whole)
-			if err == nil {
-				out.Say("Report: " + filepath.Join(flags.Options.Out, report.HTMLFile))
-				err = writeGaps(whole, out)
-			}
-			err = conclude(ctx, whole, err)
-			awaitCtrlC(ctx, out, run.Keeps())
-			return err
+			return once()
 		},
 	}
 	flags.Bind(cmd.Flags())
 	flags.BindDisturb(cmd.Flags())
 	cmd.Flags().StringVar(&gapsFile, gapsFlag, "", "record this run's failures as known gaps in a target `file`, the one under test or a new one")
+	cmd.Flags().BoolVar(&warm, "warm", false, "keep the cluster, and on each Enter restart the controller and run again")
 	completeNames(cmd)
 	return cmd
+}
+
+func runOnce(ctx context.Context, flags *runflags.Flags, gapsFile string, out *console.Console) error {
+	run, err := flags.Run(out)
+	if err != nil {
+		return err
+	}
+	writeGaps, err := gapWriter(gapsFile, run.Cases())
+	if err != nil {
+		return err
+	}
+	warnOfCRDs(out, run.Cases())
+	interrupt.Hold(ctx)
+	if err := run.Claim(); err != nil {
+		return err
+	}
+	defer run.Release()
+	whole, err := run.Wait(ctx)
+	out.Summary(whole)
+	if err == nil {
+		out.Say("Report: " + filepath.Join(flags.Options.Out, report.HTMLFile))
+		err = writeGaps(whole, out)
+	}
+	err = conclude(ctx, whole, err)
+	awaitCtrlC(ctx, out, run.Keeps())
+	return err
 }
 
 // awaitCtrlC keeps the process alive for someone who is looking at the clusters that would end with it.
@@ -105,7 +114,9 @@ func prepareCommand() *cobra.Command {
 	}
 	flags.Bind(cmd.Flags())
 	flags.BindDisturb(cmd.Flags())
-	cmd.Flags().String(gapsFlag, "", "ignored, so that a run's flags can be repeated as they are")
+	const ignored = "ignored, so that a run's flags can be repeated as they are"
+	cmd.Flags().String(gapsFlag, "", ignored)
+	cmd.Flags().Bool("warm", false, ignored)
 	completeNames(cmd)
 	return cmd
 }

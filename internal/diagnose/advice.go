@@ -23,6 +23,7 @@ type Advice struct {
 
 const (
 	orderedRollback = "https://github.com/kubernetes/kubernetes/issues/67250"
+	onDeleteStatus  = "https://github.com/kubernetes/kubernetes/issues/73492"
 	bareStrategy    = "https://" + version.Module + "/blob/main/docs/bare-strategy.md"
 )
 
@@ -67,6 +68,19 @@ func (r *rollout) advise(p pod, cause string, explained bool) Advice {
 		return Advice{Rollback: "Not needed.", Commands: []string{r.nudge()}, Risk: "None: it only has the controller look at the workload again."}
 	}
 	return Advice{Rollback: "No: a new pod is what it takes.", Commands: deletion, Risk: riskOfDeleting(p)}
+}
+
+// adviseOnStatus has the controller finish the rollout as a rolling update, which finds nothing to replace.
+func (r *rollout) adviseOnStatus() Advice {
+	return Advice{
+		Rollback: "Not needed: the pods are as they should be.", Link: onDeleteStatus,
+		Commands: []string{
+			r.patch(r.resource(), `{"spec":{"updateStrategy":{"type":"RollingUpdate"}}}`),
+			r.kubectl("wait", r.resource(), "--for=jsonpath={.status.currentRevision}="+r.wanted),
+			r.patch(r.resource(), `{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}`),
+		},
+		Risk: "No pod is replaced, unless someone changes the template between the first command and the last.",
+	}
 }
 
 func (r *rollout) nudge() string {

@@ -164,6 +164,8 @@ func (r *rollout) diagnose() Workload {
 		return r.is(Paused, "Under OnDelete it replaces no pod until you delete it, and %d of %d are outdated.", outdated, len(r.pods))
 	case standing.Converged && outdated > 0:
 		return r.is(Paused, "The partition of %d keeps %d of %d pods on an earlier revision.", r.partition, outdated, len(r.pods))
+	case standing.Converged && r.manual && r.current != r.wanted && r.atRest():
+		return r.statusIsStuck()
 	case standing.Converged:
 		return r.is(Converged, "Every pod is available on the latest revision (%d).", r.count(func(p pod) bool { return p.Live() }))
 	case awaited.Deleting && r.since(awaited.overdue) > min(r.options.Patience, time.Minute):
@@ -184,6 +186,12 @@ func (r *rollout) atRest() bool {
 
 func (r *rollout) is(state State, format string, args ...any) Workload {
 	return Workload{Kind: r.Kind.Kind, Namespace: r.namespace, Name: r.name, State: state, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (r *rollout) statusIsStuck() Workload {
+	w := r.is(Stuck, "Every pod is available on the latest revision, but status.currentRevision stays at %s, so whatever waits on the status waits for ever.", r.current)
+	w.Cause, w.Advice = "no-pod", r.adviseOnStatus()
+	return w
 }
 
 func (r *rollout) stuck(blocker pod, cause, obstacle string) Workload {

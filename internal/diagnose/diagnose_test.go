@@ -91,6 +91,10 @@ func TestHowARolloutStands(t *testing.T) {
 			[]string{`patch statefulset/web --type=merge --patch '{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}'`, deletion}},
 		{"below the partition", []string{set("updateStrategy: {rollingUpdate: {partition: 2}}"), up(0, "old"), pod(1, "old", "CrashLoopBackOff", 0)}, diagnose.Stuck, "web-1",
 			[]string{`patch statefulset/web --type=merge --patch '{"spec":{"updateStrategy":{"rollingUpdate":{"partition":1}}}}'`, deletion}},
+		{"a status that OnDelete leaves behind", []string{set("updateStrategy: {type: OnDelete}"), up(0, "new"), up(1, "new")}, diagnose.Stuck, "currentRevision stays at old", []string{
+			`patch statefulset/web --type=merge --patch '{"spec":{"updateStrategy":{"type":"RollingUpdate"}}}'`,
+			`wait statefulset/web '--for=jsonpath={.status.currentRevision}=new'`,
+			`patch statefulset/web --type=merge --patch '{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}'`}},
 		{"a finalizer", []string{set(""), up(0, "old"), pod(1, "old", "Completed", time.Hour, deleted, "finalizers: [a/b]")}, diagnose.Stuck, "held by the finalizer a/b",
 			[]string{`patch pod/web-1 --type=merge --patch '{"metadata":{"finalizers":null}}'`}},
 		{"a lost node", []string{set(""), up(0, "old"), pod(1, "old", "Ready", time.Hour, deleted)}, diagnose.Stuck, "still terminating on node", []string{deletion + " --grace-period=0 --force"}},

@@ -130,7 +130,9 @@ func (w *Workload) neverHasRoom() string {
 // sharesClaim reports whether some revision has all of its pods mount one claim, which a step may yet create.
 func (w *Workload) sharesClaim() bool {
 	return w.spec.Revision != nil && w.spec.Revision.Effect == Pends && w.spec.Revision.Cure != "" ||
-		w.some(func(p *place) bool { return !p.on.all(func(r *Revision) bool { return r.Effect != Pends || r.Cure == "" }) }) != nil
+		w.some(func(p *place) bool {
+			return !p.on.all(func(r *Revision) bool { return r.Effect != Pends || r.Cure == "" })
+		}) != nil
 }
 
 // lacksRoom reports whether some pod that the controller wants may find no node, or be kept by a lost one.

@@ -44,6 +44,8 @@ type Installation struct {
 	RunID string
 	// Kubeconfig may be set before Start, for a controller on the host to use in place of the cluster's.
 	Kubeconfig string
+	// Given holds the manifests as Prepare found them.
+	Given []*unstructured.Unstructured
 
 	spec      *target.Controller
 	traits    clusters.Traits
@@ -98,6 +100,9 @@ func Prepare(ctx context.Context, spec *target.Controller, traits clusters.Trait
 	}
 	if err == nil {
 		err = i.loadManifests(ctx, nil)
+	}
+	for _, object := range i.manifests {
+		i.Given = append(i.Given, object.DeepCopy())
 	}
 	return i, err
 }

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/internal/batch"
+	"github.com/rollcall/rollcall/internal/console"
+)
+
+// runWarm runs once, and again for each line of the input, on one lab. It returns what the last run did.
+func runWarm(cmd *cobra.Command, options *batch.Options, once func() error) error {
+	ctx, out := cmd.Context(), console.New(cmd.OutOrStdout())
+	options.Warm = &batch.Warm{}
+	defer func() {
+		if err := options.Warm.Close(ctx); err != nil {
+			out.Say("Cleaning up: " + err.Error() + ". `rollcall clean` removes what is left.")
+		}
+	}()
+	last := once()
+	if _, ran := errors.AsType[exit](last); last != nil && !ran {
+		return last
+	}
+	for lines := linesOf(cmd.InOrStdin()); ctx.Err() == nil; last = once() {
+		// A slip in a file is no reason to give up the cluster.
+		ended := ending(ctx, last)
+		if ended.cause != nil {
+			out.Say("rollcall: " + ended.cause.Error())
+		}
+		out.Say("Press Enter to restart the controller and run again, or Ctrl-C to end.")
+		if !next(ctx, lines) {
+			return exit{code: ended.code}
+		}
+	}
+	return exit{code: report.ExitInterrupted}
+}
+
+// linesOf signals each line of the input, and is closed at its end.
+func linesOf(input io.Reader) <-chan struct{} {
+	lines := make(chan struct{})
+	go func() {
+		defer close(lines)
+		for scanner := bufio.NewScanner(input); scanner.Scan(); {
+			lines <- struct{}{}
+		}
+	}()
+	return lines
+}
+
+func next(ctx context.Context, lines <-chan struct{}) bool {
+	select {
+	case _, more := <-lines:
+		return more
+	case <-ctx.Done():
+		return false
+	}
+}

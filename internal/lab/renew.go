@@ -1,0 +1,24 @@
+package lab
+
+import (
+	"context"
+	"reflect"
+)
+
+// Started reports whether the lab has opened.
+func (l *Lab) Started() bool { return l.driver != nil }
+
+// StandsInFor reports whether a lab that has been prepared with the same options would, once started, be like this one.
+func (l *Lab) StandsInFor(other *Lab) bool {
+	return Shares(l.config.Target, other.config.Target, l.config.Gates) && l.config.Nodes >= other.config.Nodes &&
+		(l.installation == nil || reflect.DeepEqual(l.installation.Given, other.installation.Given))
+}
+
+// Renew starts the controller again, from whatever its program is now. No case may be under way.
+func (l *Lab) Renew(ctx context.Context) error {
+	clear(l.admitted)
+	if program := l.program(); program != nil {
+		return l.explain(program.Restart(ctx))
+	}
+	return nil
+}
