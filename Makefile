@@ -81,6 +81,13 @@ explore-defects: ## Time how soon the explorer finds each defect and founding bu
 explore-sound: ## Fail if the explorer finds anything in the sound controller (an hour); takes CASES=
 	go test -count 1 -timeout 24h -parallel 2 -v -run '^TestTheExplorerFindsNothing' ./test -explore-sound $(or $(CASES),5000)
 
+.PHONY: disturb disturb-defects
+disturb: build ## Run the founding scenarios under every disturbance (minutes for each target); takes TARGET= and ARGS=
+	bin/rollcall run --disturb crash,stale,conflict --out _artifacts/disturb --scenario $(FOUNDING),queued-rolling-update $(selection) $(ARGS)
+
+disturb-defects: ## Show that four defects pass the catalogue and fail --disturb, and that the sound controller passes it
+	go test -vet off -count 1 -timeout 2h -v -run '^Test(OnlyDisturb|TheSoundControllerPassesEveryDisturbance)' ./test -disturb-all
+
 .PHONY: diagnose-scale diagnose-matrix
 diagnose-scale: ## Measure diagnose on 500 workloads with 5,000 pods (Linux)
 	go test -count 1 -v -run '^TestDiagnoseAtScale$$' ./test -diagnose-scale

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -17,11 +18,11 @@ import (
 )
 
 // fragile says how each defect that only a disturbance shows must be caught.
-var fragile = []struct{ defect, disturbance, signature string }{
-	{"remembers-what-it-owes", "crashAfter: {verb: delete, resource: pods}", "converged/no-pod/update"},
-	{"leaves-a-lock", "crashAfter: {verb: delete, resource: pods}", "converged/outdated/update"},
-	{"trusts-its-cache", "holdWatch: {resource: pods}", "no-churn/"},
-	{"repeats-a-lost-deletion", "failWrite: {verb: delete, resource: pods, with: lost-reply}", "no-churn/"},
+var fragile = []struct{ defect, kind, disturbance, signature string }{
+	{"remembers-what-it-owes", "crash", "crashAfter: {verb: delete, resource: pods}", "converged/no-pod/update"},
+	{"leaves-a-lock", "crash", "crashAfter: {verb: delete, resource: pods}", "converged/outdated/update"},
+	{"trusts-its-cache", "stale", "holdWatch: {resource: pods}", "no-churn/"},
+	{"repeats-a-lost-deletion", "conflict", "failWrite: {verb: delete, resource: pods, with: lost-reply}", "no-churn/"},
 }
 
 // update is a scenario with the given steps just before its update.
@@ -53,6 +54,37 @@ func TestADisturbanceCatchesWhatARunWithoutItPasses(t *testing.T) {
 		u.Expect(strings.Split(results[3*i].Signature, "+")).To(ContainElement(HavePrefix(want.signature)), results[3*i].Details())
 		u.Expect(results[3*i+1 : 3*i+3]).To(HaveEach(matchers.Pass()))
 	}
+}
+
+var disturbAll = flag.Bool("disturb-all", false, "run the whole catalogue on each fragile defect, and every disturbance on them and on the sound controller")
+
+func needsDisturbAll(t *testing.T) {
+	if !*disturbAll {
+		t.Skip("SKIPPED: this takes a quarter of an hour. `make disturb-defects` runs it.")
+	}
+}
+
+func TestOnlyDisturbCatchesAFragileDefect(t *testing.T) {
+	needsDisturbAll(t)
+	for _, want := range fragile {
+		t.Run(want.defect, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			flawedTarget(u, want.defect, false)
+			u.run(0, "--target", "flawed.yaml")
+			u.run(1, "--target", "flawed.yaml", "--scenario", u.write("update.yaml", update(2)), "--disturb", want.kind, "--deadline", shortDeadline)
+			u.Expect(u.findings()).To(And(ContainElement(HaveField("Signature", ContainSubstring(want.signature))), HaveEach(HaveField("Disturbs", "update"))))
+		})
+	}
+}
+
+func TestTheSoundControllerPassesEveryDisturbance(t *testing.T) {
+	needsDisturbAll(t)
+	t.Parallel()
+	u := newUser(t)
+	flawedTarget(u, "none", false)
+	u.run(0, "--target", "flawed.yaml", "--disturb", "crash,stale,conflict", "--scenario", "rolling-update,bad-image-rollback,unschedulable-resources,missing-secret,crashloop-*")
+	t.Logf("%+v", report.Count(u.report().Results))
 }
 
 func TestDisturbSavesAFailureAsAScenarioThatReplays(t *testing.T) {

@@ -53,11 +53,11 @@ func (s *subject) resize() {
 	if s.mode().Rolls() {
 		to.maxUnavailable, to.maxSurge, to.partition = s.maxUnavailable, s.maxSurge, s.partition
 	}
-	switch {
-	case s.replicas == 0:
+	switch s.replicas {
+	case 0:
 		s.replace("Tried with 1 replica, not 0.")
 		return
-	case s.replicas == to.replicas:
+	case to.replicas:
 		return
 	}
 	s.replace("Tried with %d replicas, not %d, and with its budgets and partition in proportion.", to.replicas, s.replicas)

@@ -1,9 +1,6 @@
 package propose
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +9,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/internal/yamlfile"
 )
 
 const preface = `# yaml-language-server: $schema=https://raw.githubusercontent.com/rollcall/rollcall/main/schemas/target.json
@@ -62,37 +60,20 @@ func Target(objects []*unstructured.Unstructured, kind string, controller *targe
 	return proposal, err
 }
 
-// render goes through JSON, which keeps the order of a struct's fields.
 func render(t target.Target, comments map[string]string) ([]byte, error) {
-	data, err := json.Marshal(t)
-	if err != nil {
-		return nil, err
-	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
-		return nil, err
-	}
-	root := document.Content[0]
-	restyle(root, "", comments)
-	if t.Controller == nil || t.Controller.Chart == nil {
-		at := slices.IndexFunc(root.Content, func(node *yaml.Node) bool { return node.Value == "evicts" })
-		root.Content[at+2].HeadComment = howToRun
-	}
-	text := bytes.NewBufferString(preface)
-	encoder := yaml.NewEncoder(text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(root); err != nil {
-		return nil, fmt.Errorf("writing the target: %w", err)
-	}
-	return text.Bytes(), nil
+	text, err := yamlfile.Encode(t, func(root *yaml.Node) {
+		restyle(root, "", comments)
+		if t.Controller == nil || t.Controller.Chart == nil {
+			at := slices.IndexFunc(root.Content, func(node *yaml.Node) bool { return node.Value == "evicts" })
+			root.Content[at+2].HeadComment = howToRun
+		}
+	})
+	return append([]byte(preface), text...), err
 }
 
 // restyle turns JSON's style into that of a file written by hand, and adds the comments.
 func restyle(node *yaml.Node, key string, comments map[string]string) {
-	if node.Style = 0; node.Kind == yaml.ScalarNode && node.Tag == "!!str" {
-		// This quotes a string such as "on", which other readers of YAML take for a boolean.
-		_ = node.Encode(node.Value)
-	}
+	node.Style &^= yaml.FlowStyle
 	if strings.HasSuffix(key, ".set") {
 		defer func() { node.Style = yaml.FlowStyle }()
 	}

@@ -12,9 +12,16 @@ import (
 	"time"
 )
 
-// usage is what one command took. CPU time and memory are its own, without its children's, and need Linux.
-// megabytes is the peak of its memory, and resident what it had when last sampled.
-type usage struct{ seconds, firstVerdict, cpu, megabytes, resident float64 }
+// usage is what one command took.
+type usage struct {
+	seconds float64
+	// verdicts holds when each was printed.
+	verdicts []float64
+	// allCPU includes the command's children.
+	allCPU float64
+	// These are its own, and need Linux. megabytes is the peak of its memory, and resident what it had when last sampled.
+	cpu, megabytes, resident float64
+}
 
 var (
 	verdictLine = regexp.MustCompile(`^\[\d+/\d+\] (pass|stuck|unsafe)`)
@@ -22,27 +29,28 @@ var (
 )
 
 // measure runs a command, which must succeed, and appends its output to a log.
-func measure(name string, args ...string) (u usage) {
+func measure(name string, args ...string) usage { return measureCommand(exec.Command(name, args...)) }
+
+func measureCommand(cmd *exec.Cmd) (u usage) {
 	must(0, os.MkdirAll(out, 0o755))
 	logFile := must(os.OpenFile(out+"/bench.log", os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644))
 	defer logFile.Close()
-	cmd := exec.Command(name, args...)
 	cmd.Stderr = logFile
 	lines, began := bufio.NewScanner(must(cmd.StdoutPipe())), time.Now()
 	must(0, cmd.Start())
-	ended := make(chan float64)
+	ended := make(chan []float64)
 	go func() {
-		first := 0.0
+		var verdicts []float64
 		for lines.Scan() {
-			if fmt.Fprintf(logFile, "%6.1fs %s\n", time.Since(began).Seconds(), lines.Text()); first == 0 && verdictLine.Match(lines.Bytes()) {
-				first = time.Since(began).Seconds()
+			if fmt.Fprintf(logFile, "%6.1fs %s\n", time.Since(began).Seconds(), lines.Text()); verdictLine.Match(lines.Bytes()) {
+				verdicts = append(verdicts, time.Since(began).Seconds())
 			}
 		}
-		ended <- first
+		ended <- verdicts
 	}()
 	for running := true; running; {
 		select {
-		case u.firstVerdict = <-ended:
+		case u.verdicts = <-ended:
 			running = false
 		case <-time.After(200 * time.Millisecond):
 		}
@@ -51,7 +59,7 @@ func measure(name string, args ...string) (u usage) {
 	if err := cmd.Wait(); err != nil {
 		log.Panicf("%s: %v; see %s", cmd, err, logFile.Name())
 	}
-	u.seconds = time.Since(began).Seconds()
+	u.seconds, u.allCPU = time.Since(began).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	return u
 }
 

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+func scale() {
+	updates := func(count, replicas int) usage {
+		dir := must(os.MkdirTemp("", "rollcall.bench"))
+		defer os.RemoveAll(dir)
+		for i := range count {
+			text := fmt.Sprintf("{apiVersion: rollcall/v1, kind: Scenario, name: update-%d, suite: recovery, rule: It updates., modes: [parallel], workload: {replicas: %d}, "+
+				"steps: [{apply: {revision: v1}}, {expect: converged}, {apply: {revision: v2}}, {expect: converged}]}", i, replicas)
+			must(0, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(text), 0o644))
+		}
+		return run("--target", "statefulset", "--scenario", dir)
+	}
+	base, cases, replicas := updates(20, 3), updates(200, 3), updates(20, 30)
+	atMost("CPU time for ten times the cases", cases.cpu/base.cpu, 12, "%.1fs for 20 cases of 3 replicas, %.1fs for 200.", base.cpu, cases.cpu)
+	atMost("CPU time for ten times the replicas", replicas.cpu/base.cpu, 12, "%.1fs for 20 cases of 30 replicas.", replicas.cpu)
+	atMost("peak memory in MB", max(cases.megabytes, replicas.megabytes), 400, "The larger of those two runs.")
+}
