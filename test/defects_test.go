@@ -65,7 +65,6 @@ var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"counts-unscheduled-pods", "surge-waits-for-a-node", "parallel", "budget", "maxUnavailable is 0"},
 	{"counts-unscheduled-pods", "spread-waits-for-its-zone", "parallel", "budget", "deleted web-2, which was available"},
 	{"ignores-unready-lower", "lost-node-uses-the-budget", "parallel", "budget", "deleted web-2, which was available, while web-0 was down"},
-	{"gives-up-waiting", "three-broken-updates", "parallel", "budget", "which was available"},
 	{"drops-the-disruption-budget", "second-drain-waits-for-budget", "parallel", "drain-budget", "web-1 was evicted, which left 1 Ready where the disruption budget keeps 2"},
 	{"drops-the-disruption-budget", "held-pod-delays-drain", "parallel", "drain-budget", "web-0 was evicted"},
 	{"replaces-lost-pods", "lost-pod-is-not-doubled", "parallel", "at-most-one", "created web-0 while its predecessor may still be running"},

@@ -128,7 +128,7 @@ func TestKillingTheEnforcerMidRecoveryDoesNoHarm(t *testing.T) {
 	u.write("unlucky", "#!/bin/sh\nwhile :; do "+filepath.Join(bin, "rollcall-enforcer")+" --health-address=0 --metrics-address=0 & sleep 1; kill -KILL $!; done\n")
 	u.write("unlucky.yaml", targetFile("name: unlucky\nextends: enforcer\ncontroller: {command: [./unlucky], args: null, health: null}\n"))
 	u.run(0, "--target", "unlucky.yaml", "--mode", "ordered", "--strict", "--scenario", "*-rollback,broken-first-revision,two-broken-revisions")
-	u.Expect(u.report().Results).To(And(HaveLen(4), HaveEach(HaveField("Verdict", judge.Pass))))
+	u.Expect(u.report().Results).To(And(HaveLen(5), HaveEach(HaveField("Verdict", judge.Pass))))
 }
 
 func TestTheEnforcersOwnRoleIsEnough(t *testing.T) {

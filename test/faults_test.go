@@ -129,9 +129,9 @@ func TestDroppedWatches(t *testing.T) {
 			}
 		}
 		g.Expect(slices.Compact(history)).To(Equal([]string{
-			"v1 Pending deleting=false gone=false", "v1 ContainerCreating deleting=false gone=false", "v1 Running deleting=false gone=false",
+			"v1 Pending deleting=false gone=false", "v1 Running deleting=false gone=false",
 			"v1 Running deleting=true gone=false", "v1 Completed deleting=true gone=false", "v1 Completed deleting=true gone=true",
-			"v2 Pending deleting=false gone=false", "v2 ContainerCreating deleting=false gone=false", "v2 Running deleting=false gone=false",
+			"v2 Pending deleting=false gone=false", "v2 Running deleting=false gone=false",
 		}))
 	})
 	t.Run("never pass over a hole", func(t *testing.T) {

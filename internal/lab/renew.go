@@ -17,8 +17,5 @@ func (l *Lab) StandsInFor(other *Lab) bool {
 // Renew starts the controller again, from whatever its program is now. No case may be under way.
 func (l *Lab) Renew(ctx context.Context) error {
 	clear(l.admitted)
-	if program := l.program(); program != nil {
-		return l.explain(program.Restart(ctx))
-	}
-	return nil
+	return l.explain(l.driver.Renew(ctx))
 }

@@ -97,6 +97,19 @@ func (d *Driver) recoverFromCrash() error {
 	return d.broken
 }
 
+// Renew starts the controller again, as a new program of which nothing is known. No case may be under way.
+func (d *Driver) Renew(ctx context.Context) error {
+	d.restarting.Lock()
+	defer d.restarting.Unlock()
+	d.mu.Lock()
+	d.broken, d.stable = nil, false
+	d.mu.Unlock()
+	if d.config.Restart == nil {
+		return nil
+	}
+	return d.config.Restart(ctx)
+}
+
 func (d *Driver) isBroken() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
