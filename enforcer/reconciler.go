@@ -2,6 +2,7 @@ package enforcer
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -55,7 +56,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	if d.pod != nil {
-		d.hold, err = r.delete(ctx, set, policy, d)
+		if d.hold, err = r.delete(ctx, set, policy, d); errors.Is(err, errChanged) {
+			// No event may follow, since a webhook can answer so too.
+			d.again, err = time.Second, nil
+		}
 	} else if d.hold == holdNoRollingUpdate {
 		r.warn(set, d.held, "WouldComeBackOutdated", addRollingUpdate)
 	}
@@ -82,6 +86,8 @@ func (r *Reconciler) consider(ctx context.Context, reader client.Reader, set *ap
 	return rollout{set, s, apiWitness{ctx, r.Live, set, past.loops}, time.Now()}.decide(pods.Items), s.policy, nil
 }
 
+var errChanged = errors.New("the pod has changed")
+
 // delete returns why the pod is still in the way, if it is.
 func (r *Reconciler) delete(ctx context.Context, set *appsv1.StatefulSet, policy Policy, d decision) (hold, error) {
 	past, key := r.history(set), incarnation{d.pod.Name, replica{Pod: d.pod}.revision()}
@@ -102,7 +108,7 @@ func (r *Reconciler) delete(ctx context.Context, set *appsv1.StatefulSet, policy
 		err := r.Client.Delete(ctx, d.pod, client.Preconditions{UID: &d.pod.UID, ResourceVersion: &d.pod.ResourceVersion})
 		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			deletions.WithLabelValues(string(policy), "changed").Inc()
-			return holdWaiting, nil
+			return holdWaiting, errChanged
 		} else if err != nil {
 			return holdWaiting, err
 		}

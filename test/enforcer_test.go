@@ -107,7 +107,8 @@ func TestTheEnforcerOnARealAPIServer(t *testing.T) {
 					g.Eventually(fresh(t, api, pod), "30s").Should(HaveField("Status.Phase", corev1.PodRunning))
 				}
 			}}}
-			g.Expect(reconciler.Reconcile(t.Context(), ctrl.Request{NamespacedName: types.NamespacedName{Namespace: "default", Name: name}})).To(BeZero())
+			g.Expect(reconciler.Reconcile(t.Context(), ctrl.Request{NamespacedName: types.NamespacedName{Namespace: "default", Name: name}})).To(
+				WithTransform(func(result ctrl.Result) bool { return result.RequeueAfter > 0 }, Equal(test.starts)), "it looks again only after a refusal")
 
 			_, err := fresh(t, api, pod)()
 			g.Expect(err == nil && pod.UID == original && pod.DeletionTimestamp == nil).To(Equal(test.survives))
