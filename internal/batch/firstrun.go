@@ -29,7 +29,7 @@ func (v *venue) announceBuilds(targets []*target.Target) {
 	switch {
 	case len(missing) == 0:
 	case v.cache.IsOffline():
-		v.say("This run first compiles %s. Each takes up to 10 minutes on 2 cores, and is kept for later runs.", suggest.Join(missing))
+		v.say("This run first needs %s. Each takes up to 10 minutes to compile on 2 cores, and is kept for later runs.", suggest.Join(missing))
 	default:
 		v.say("This run first downloads %s, and compiles any that cannot be had. They are kept for later runs.", suggest.Join(missing))
 	}

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/report"
 )
 
@@ -45,16 +47,14 @@ func matrix() {
 	fmt.Printf("        To compare the verdicts: bin/rollcall diff --exact %s/released.json %[1]s/current.json\n", out)
 }
 
-// floorOf returns the time of the slowest case when it runs alone. That need not be the slowest in the crowd, so it tries that of each of three targets.
+// floorOf returns the time of the slowest case when it runs alone. In a crowd the slowest is one that has much to do,
+// and alone it may be one that waits out the deadline, so it tries one of each verdict.
 func floorOf(cases []report.Result) (floor float64, slowest string) {
-	slices.SortFunc(cases, func(a, b report.Result) int { return int(10 * (b.Seconds - a.Seconds)) })
-	tried := map[string]bool{}
-	for _, result := range cases {
-		if !tried[result.Target] && len(tried) < 3 {
-			tried[result.Target] = true
-			if alone := run("--target", result.Target, "--scenario", result.Scenario, "--mode", string(result.Mode)).seconds; alone > floor {
-				floor, slowest = alone, result.Name()
-			}
+	slices.SortFunc(cases, func(a, b report.Result) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	for _, verdict := range []judge.Verdict{judge.Pass, judge.Stuck} {
+		result := cases[slices.IndexFunc(cases, func(r report.Result) bool { return r.Verdict == verdict })]
+		if alone := run("--target", result.Target, "--scenario", result.Scenario, "--mode", string(result.Mode)).seconds; alone > floor {
+			floor, slowest = alone, result.Name()
 		}
 	}
 	return floor, slowest
