@@ -36,7 +36,9 @@ if [[ $1 == --image-only ]]; then exit; fi
 if [[ ${2:-} == run ]]; then "$1" prepare "${@:3}" >&2; fi
 
 # The namespace has a name, so that a later command can reach a cluster that was kept.
-if [[ ! -e /run/netns/rollcall ]]; then
+if ! nsenter --net=/run/netns/rollcall true 2>/dev/null; then
+  # Where /run is on disk, the name outlasts a reboot.
+  rm -f /run/netns/rollcall
   ip netns add rollcall
   nsenter --net=/run/netns/rollcall ip link set lo up
 fi
