@@ -60,7 +60,7 @@ var disturbAll = flag.Bool("disturb-all", false, "run the whole catalogue on eac
 
 func needsDisturbAll(t *testing.T) {
 	if !*disturbAll {
-		t.Skip("SKIPPED: this takes a quarter of an hour. `make disturb-defects` runs it.")
+		t.Skip("SKIPPED: this takes half an hour. `make disturb-defects` runs it.")
 	}
 }
 
