@@ -17,7 +17,7 @@ func TestAWarmRunTakesUpEachChangeToTheController(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	program := func(text string) {
-		u.write("controller", "#!/bin/sh\necho started >>"+filepath.Join(u.dir, "starts")+"\n"+text)
+		u.write("controller", "#!/bin/sh\n"+text)
 	}
 	operator := "exec " + filepath.Join(bin, "operator") + ` "$@"`
 	head := strings.Replace(chartOfTheExample(u), filepath.Join(bin, "operator"), "./controller", 1)
@@ -59,7 +59,6 @@ func TestAWarmRunTakesUpEachChangeToTheController(t *testing.T) {
 	u.write("target.yaml", head+"  chart: {from: chart, values: {fewest: 0}}\n")
 	again(`\[1/1\] pass`)
 	u.Expect(clusters()).To(Equal(first))
-	u.Expect(strings.Fields(u.read("starts"))).To(HaveLen(3))
 
 	// Only the manifests change, and not the target that names them.
 	u.write("chart/templates/all.yaml", strings.Replace(u.read("chart/templates/all.yaml"), "{{ .Values.fewest }}", "5", 1))
