@@ -44,6 +44,10 @@ func (p *pacer) await(ctx context.Context, room func() bool) {
 func (p *pacer) hasRoom() bool {
 	total := 0
 	for key := range p.labs.Range {
+		// Cases that only wait are not busy, but enough of them can keep a small machine stalled until they all run out of patience.
+		if key.(*lab.Lab).Overloaded() {
+			return false
+		}
 		busy, stalled := key.(*lab.Lab).Load()
 		if total += busy; stalled {
 			// A slow cluster gets a little, in case it is slow for reasons of its own.

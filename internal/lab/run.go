@@ -178,6 +178,9 @@ func (l *Lab) probe(ctx context.Context, t *target.Target) error {
 // Load returns how many cases are making work for the cluster, as opposed to waiting, and whether it is too slow just now.
 func (l *Lab) Load() (busy int, stalled bool) { return l.driver.Load() }
 
+// Overloaded reports whether the cluster has been too slow for most of the last seconds.
+func (l *Lab) Overloaded() bool { return l.driver.Overloaded() }
+
 // Backlog returns how many cases wait for the controller to acknowledge a change.
 func (l *Lab) Backlog() int { return l.driver.Backlog() }
 

@@ -115,6 +115,7 @@ type Driver struct {
 	mu        sync.Mutex
 	recorders map[string]*recorder
 	stalls    map[string]bool
+	strain    strain
 	broken    error
 	canaries  map[*target.Target]*batch[timeline.Canary]
 	// namespaces holds those that may exist, each with the time at which it was deleted, if it was.

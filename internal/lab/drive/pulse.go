@@ -60,6 +60,7 @@ func (d *Driver) every(period time.Duration, work func()) {
 func (d *Driver) tick() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.strain.pass(tickEvery, d.stalls[slowAPI])
 	for _, r := range d.recorders {
 		r.add(tick)
 	}
