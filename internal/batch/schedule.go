@@ -70,7 +70,7 @@ func isRacy(c plan.Case, kubernetes string) bool {
 func (r *round) runAll(ctx context.Context, cases []plan.Case, atOnce int, last bool) (crowded []plan.Case) {
 	var running sync.WaitGroup
 	var mu sync.Mutex
-	v, own := r.run.venue, slots(atOnce)
+	v, own := r.run.venue, newCrowd(len(cases), atOnce)
 	beside := aFew
 	if last {
 		beside = nothing
@@ -78,7 +78,7 @@ func (r *round) runAll(ctx context.Context, cases []plan.Case, atOnce int, last 
 		beside = aCrowd
 	}
 	for _, c := range cases {
-		freeOwn, ownErr := take(ctx, own)
+		leave, ownErr := own.join(ctx)
 		freeShared, sharedErr := take(ctx, r.run.parallel)
 		v.pacer.awaitController(ctx, r.lab.Backlog)
 		begun, paceErr := v.pacer.admit(ctx)
@@ -87,10 +87,11 @@ func (r *round) runAll(ctx context.Context, cases []plan.Case, atOnce int, last 
 			break
 		}
 		running.Go(func() {
-			defer freeOwn()
 			defer freeShared()
 			defer begun()
-			if !r.runCase(ctx, c, begun, beside) {
+			spoilt := !r.runCase(ctx, c, begun, beside)
+			// A wave's cases wait for each other, so none may be held back.
+			if leave(spoilt && r.wave == nil); spoilt {
 				mu.Lock()
 				defer mu.Unlock()
 				crowded = append(crowded, c)
