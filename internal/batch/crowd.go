@@ -12,10 +12,13 @@ const (
 )
 
 // crowd bounds the cases that are under way on a cluster. The pacer cannot see every queue in which they wait for each
-// other, so the bound follows their results: it grows until one is spoilt, and each that is spoilt brings it down.
+// other, so the bound follows their results: it grows until one is spoilt, and then comes down by a third.
 type crowd struct {
-	mu               sync.Mutex
+	mu sync.Mutex
+	// size is how many are under way, room how many may be, and most how far room may grow.
 	size, room, most int
+	// cuts counts how often most has been brought down, and peak is the greatest size since then.
+	cuts, peak int
 	// left is signalled when a case ends. One goroutine starts them all, so there is one to wake.
 	left chan struct{}
 }
@@ -32,8 +35,8 @@ func newCrowd(cases, most int) *crowd {
 // join waits for room. The function that it returns ends the case, and is told whether the others may have spoilt it.
 func (c *crowd) join(ctx context.Context) (leave func(spoilt bool), err error) {
 	for {
-		if among, fits := c.enter(); fits {
-			return func(spoilt bool) { c.leave(among, spoilt) }, nil
+		if cuts, fits := c.enter(); fits {
+			return func(spoilt bool) { c.leave(cuts, spoilt) }, nil
 		}
 		select {
 		case <-c.left:
@@ -43,23 +46,25 @@ func (c *crowd) join(ctx context.Context) (leave func(spoilt bool), err error) {
 	}
 }
 
-func (c *crowd) enter() (among int, fits bool) {
+func (c *crowd) enter() (cuts int, fits bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if fits = c.size < c.room; fits {
 		c.size++
+		c.peak = max(c.peak, c.size)
 	}
-	return c.size, fits
+	return c.cuts, fits
 }
 
-func (c *crowd) leave(among int, spoilt bool) {
+func (c *crowd) leave(cuts int, spoilt bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.size--; spoilt {
-		// Cases that began together tell of one crowd, and must not each shrink it anew.
-		c.most = min(c.most, c.room, max(among*2/3, leastCrowd))
+	// The cases that were under way together tell of one crowd, and must not each shrink it anew.
+	if spoilt && cuts == c.cuts {
+		c.most, c.cuts = min(c.most, max(c.peak*2/3, leastCrowd)), cuts+1
+		c.peak = 0
 	}
-	c.room = min(c.room+1, c.most)
+	c.size, c.room = c.size-1, min(c.room+1, c.most)
 	select {
 	case c.left <- struct{}{}:
 	default:

@@ -26,8 +26,8 @@ func TestACrowdGrowsUntilItSpoilsACase(t *testing.T) {
 	for _, spoils := range []bool{false, false, false, false, true, false, true, true, true, true, true, true, true, false} {
 		cases := fill(c)
 		sizes = append(sizes, len(cases))
-		for i, leave := range cases {
-			leave(spoils && i == len(cases)-1)
+		for _, leave := range cases {
+			leave(spoils)
 		}
 	}
 	g.Expect(sizes).To(Equal([]int{40, 80, 160, 200, 200, 133, 133, 88, 58, 38, 25, 16, leastCrowd, leastCrowd}))
