@@ -32,6 +32,15 @@ func (j *Judge) orphanFellows(lost *pod) {
 	}
 }
 
+// orphanLatecomer takes in a pod that appears while another of its group is on its way out.
+func (j *Judge) orphanLatecomer(p *pod) {
+	for _, fellow := range j.world.pods {
+		if fellow.replica == p.replica && !fellow.Live() && fellow.Owner != p.Owner && !j.view.collected(fellow) {
+			j.world.owners[p.Owner].orphaned = true
+		}
+	}
+}
+
 // collected reports whether the pod's deletion is put down to the garbage collector.
 func (v *view) collected(p *pod) bool {
 	o := v.world.owners[p.Owner]
