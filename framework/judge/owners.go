@@ -1,5 +1,10 @@
 package judge
 
+import (
+	"maps"
+	"slices"
+)
+
 // In a group, the workers often belong to a set of their own, which belongs to the leader. When the leader
 // goes, the garbage collector removes that set and its pods, and the set may recreate a pod before it is removed.
 
@@ -32,10 +37,11 @@ func (j *Judge) orphanFellows(lost *pod) {
 	}
 }
 
-// orphanLatecomer takes in a pod that appears while another of its group is on its way out.
+// orphanLatecomer takes in a pod that was asked for while another of its group was on its way out.
 func (j *Judge) orphanLatecomer(p *pod) {
-	for _, fellow := range j.world.pods {
-		if fellow.replica == p.replica && !fellow.Live() && fellow.Owner != p.Owner && !j.view.collected(fellow) {
+	for _, fellow := range slices.AppendSeq(slices.Clone(j.world.pods), maps.Values(j.world.predecessors)) {
+		leaving := !fellow.Live() && (!fellow.Gone || fellow.gone.entry > p.askedFor)
+		if leaving && fellow.replica == p.replica && fellow.Owner != p.Owner && !j.view.collected(fellow) {
 			j.world.owners[p.Owner].orphaned = true
 		}
 	}

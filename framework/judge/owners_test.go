@@ -21,12 +21,14 @@ func TestWhatTheGarbageCollectorRemovesIsNotTheControllers(t *testing.T) {
 	// The leader's set has made no worker yet when the leader is told to go.
 	late := func(leader podEdit) *story {
 		s := owned("old").lose("web-2").lose("web-2-worker").startMember("web-2", 2, "v1", ownedBy("leaders"))
-		return s.doom("web-2").change("web-2", leader).startMember("web-2-worker", 2, "v1", ownedBy("late")).seen()
+		s.doom("web-2").asks("create", "pods", "web-2-worker").change("web-2", leader)
+		return s.startMember("web-2-worker", 2, "v1", ownedBy("late")).seen()
 	}
 	churn := unsafe("no-churn/updated/pod-loss", "deleted web-2-worker")
 	verdicts{
 		{"a worker that the old set made again", recreates(owned("old"), "old").remove("web-2-worker"), pass},
 		{"a first worker that came after its leader was deleted", late(func(p *timeline.Pod) { p.Deleting = true }).remove("web-2-worker"), pass},
+		{"or had gone", late(func(p *timeline.Pod) { p.Deleting, p.Gone, p.Running = true, true, false }).remove("web-2-worker"), pass},
 		{"but not if the leader stays", late(func(*timeline.Pod) {}).remove("web-2-worker"), churn},
 		{"but not one of the new set", recreates(owned("old"), "new").remove("web-2-worker"), churn},
 		{"nor one whose set has the leader too", recreates(owned("leaders"), "leaders").remove("web-2-worker"), churn},

@@ -135,7 +135,9 @@ func (j *Judge) addPod(state *timeline.Pod) {
 	}
 	p.replica = j.world.replicas[p.Replica]
 	j.noteOwner(p)
-	j.orphanLatecomer(p)
+	if j.rules.GroupSize > 1 {
+		j.orphanLatecomer(p)
+	}
 	p.extra = j.rules.Ordinals && !slices.ContainsFunc(j.view.sight.specs(state), func(s *spec) bool { return s.covers(p.Ordinal) })
 	for _, claim := range p.Claims {
 		j.world.claimUsers[claim] = p

@@ -81,10 +81,11 @@ func (d deliveries) knowledge() (delivered, digested uint64, known bool) {
 	return 0, 0, false
 }
 
-// unsent reports whether a version of a pod had not even reached the writer.
-func (d deliveries) unsent(version uint64) bool {
-	delivered, _, known := d.knowledge()
-	return known && version > delivered
+// heldUp reports whether a version of a pod, which dates from a moment, had not reached the writer, or only just and far too late.
+// A watch that has been held back brings old news, and the controller acts on each piece of it in turn.
+func (d deliveries) heldUp(version uint64, at timeline.Time) bool {
+	delivered, digested, known := d.knowledge()
+	return known && (version > delivered || version > digested && d.world.now-at > 2*notice)
 }
 
 // missed reports whether the writer may not have taken in a version of a pod. guess is what the allowances say.
@@ -103,13 +104,15 @@ func (d deliveries) missedRise(p *pod, s *spec) bool {
 	guess := d.allowances.missedRise(p, s)
 	if s.MinReadySeconds > 0 || p.servingSince <= d.intent.latest().appliedAt {
 		// The end of minReadySeconds is no event that could be sent. And a scenario gives a rise time to sink in before its next step.
-		return guess || d.unsent(p.servingVersion)
+		return guess || d.heldUp(p.servingVersion, p.servingSince)
 	}
 	return d.missed(p.servingVersion, guess)
 }
 
 func (d deliveries) missedBirth(p *pod, s *spec) bool {
-	return d.allowances.missedBirth(p, s) || d.unsent(p.bornVersion)
+	return d.allowances.missedBirth(p, s) || d.heldUp(p.bornVersion, p.bornAt)
 }
 
-func (d deliveries) missedLoss(p *pod) bool { return d.allowances.missedLoss(p) || d.unsent(p.Version) }
+func (d deliveries) missedLoss(p *pod) bool {
+	return d.allowances.missedLoss(p) || d.missed(p.Version, false)
+}

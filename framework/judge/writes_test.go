@@ -53,6 +53,9 @@ func TestWhatTheControllerHasSeenGoesByWhatItWasSent(t *testing.T) {
 	rose := func() *story {
 		return parallel(tapped).change("web-2", unready).change("web-0", unready).seen().to("v2").wait(1).ready("web-2")
 	}
+	roseBefore := func(seconds float64) *story {
+		return parallel(tapped).change("web-2", unready).change("web-0", unready).seen().ready("web-2").wait(seconds).to("v2")
+	}
 	budget := unsafe("budget/outdated/update", "")
 	verdicts{
 		{"a failure that it has taken in, however recent", failed().wait(0.6).deletesTop(), budget},
@@ -63,8 +66,10 @@ func TestWhatTheControllerHasSeenGoesByWhatItWasSent(t *testing.T) {
 		{"and no more", failed().wait(2.1).deletesTop(unwatched), budget},
 		{"an outdated pod that it knows to be up", rose().wait(0.6).deletesTop(), budget},
 		{"or does not", rose().deletesTop(undigested), pass},
-		{"a pod that came up before the update, unknown to it", parallel(tapped).change("web-2", unready).change("web-0", unready).seen().ready("web-2").wait(1).to("v2").
-			deletesTop(unsent), pass},
+		{"a pod that came up before the update, unknown to it", roseBefore(1).deletesTop(unsent), pass},
+		{"or sent to it at once", roseBefore(1).deletesTop(undigested), budget},
+		{"or long before, and only now let through", roseBefore(4.1).deletesTop(undigested), pass},
+		{"or let through in time", roseBefore(10).deletesTop(), budget},
 	}.check(t)
 }
 
