@@ -21,6 +21,19 @@ const (
 // writer is what a recorder keeps of one actor's writes.
 type writer struct{ burstBegan, last time.Time }
 
+func (w writer) asked(now time.Time) writer {
+	if now.Sub(w.last) > burstGap {
+		w.burstBegan = now
+	}
+	return w.heard(now)
+}
+
+// heard takes in an answer. The wait for a slow one is no pause in which the controller looked at its cache again.
+func (w writer) heard(now time.Time) writer { return writer{w.burstBegan, now} }
+
+// looked returns the earliest that it may have looked at its cache for its last write.
+func (w writer) looked() time.Time { return w.last.Add(-min(w.last.Sub(w.burstBegan), longestBurst)) }
+
 // decide is the tap's question about each write.
 func (d *Driver) decide(w tap.Write) tap.Decision {
 	// An object that has no namespace, such as a queue, is named after its case's.
@@ -41,6 +54,7 @@ func (d *Driver) decide(w tap.Write) tap.Decision {
 	sprung := decision.Answered
 	decision.Answered = func(status int) {
 		r.locked(func() {
+			r.writers[w.By.Name] = r.writers[w.By.Name].heard(time.Now())
 			// The timeline of a case that has ended is read without the lock.
 			if !r.closed {
 				entry.Status = status
@@ -57,16 +71,13 @@ func (d *Driver) decide(w tap.Write) tap.Decision {
 }
 
 func (r *recorder) describeWrite(w tap.Write) *timeline.Write {
-	now, past := time.Now(), r.writers[w.By.Name]
-	if now.Sub(past.last) > burstGap {
-		past.burstBegan = now
-	}
-	past.last = now
+	now := time.Now()
+	past := r.writers[w.By.Name].asked(now)
 	r.writers[w.By.Name] = past
 	entry := &timeline.Write{
 		By: w.By.Name, Verb: w.Verb, Resource: w.Resource, Name: w.Name, Grace: w.Grace, IfUID: w.IfUID, IfVersion: w.IfVersion,
 		Delivered: map[string]uint64{},
-		Digested:  w.By.Delivered(timeline.Pods, now.Add(-digestion-min(now.Sub(past.burstBegan), longestBurst))),
+		Digested:  w.By.Delivered(timeline.Pods, past.looked().Add(-digestion)),
 	}
 	for _, resource := range r.resources {
 		if version := w.By.Delivered(resource, now); version != 0 {
