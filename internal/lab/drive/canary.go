@@ -63,6 +63,8 @@ func (d *Driver) canary(ctx context.Context, t *target.Target) (timeline.Canary,
 	canaries := d.canaries[t]
 	d.mu.Unlock()
 	return canaries.do(ctx, &d.background, func() (canary timeline.Canary, err error) {
+		// A hold is meant for a case. It would disturb the canary too, which could then fail a controller that is alive.
+		d.awaitRelease()
 		for _, c := range canaryCases(t) {
 			if canary.Lag, err = d.fly(c); !IsUnsupported(err) {
 				break

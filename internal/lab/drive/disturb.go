@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/internal/lab/tap"
@@ -115,6 +117,15 @@ func (r *run) holdWatch(ctx context.Context, actor *tap.Actor, disturbance stage
 			resume()
 		})
 		return err
+	})
+}
+
+// awaitRelease waits until no watch is held back.
+func (d *Driver) awaitRelease() {
+	_ = wait.PollUntilContextCancel(d.ctx, tickEvery, true, func(context.Context) (bool, error) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return !d.stalls[heldBack], nil
 	})
 }
 
