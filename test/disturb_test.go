@@ -103,6 +103,15 @@ func TestDisturbSavesAFailureAsAScenarioThatReplays(t *testing.T) {
 	u.run(1, "--target", "flawed.yaml", "--scenario", saved)
 }
 
+func TestAFailureThatNeedsNoDisturbanceIsNoFinding(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	flawedTarget(u, "force-deletes", false)
+	u.run(1, "--target", "flawed.yaml", "--scenario", u.write("update.yaml", update(1)), "--disturb", "stale")
+	u.Expect(u.findings()).To(ContainElement(And(HaveField("Disturbs", "update"), HaveField("Signature", "no-force-delete/running/update"))))
+	u.Expect(filepath.Join(u.dir, "_artifacts", report.FindingsFolder)).NotTo(BeADirectory())
+}
+
 func TestRBACNamesTheRightThatIsMissing(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

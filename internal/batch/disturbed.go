@@ -20,6 +20,25 @@ import (
 // waveSize is how many cases share one restart or one hold. The first must not wait so long for the last that the cluster's patience runs out.
 const waveSize = 40
 
+// origin is the case that a disturbed one comes from.
+type origin struct {
+	scenario string
+	// signature is how it failed, if it did.
+	signature string
+}
+
+func (v *venue) originOf(c plan.Case) (from origin, derived bool) {
+	stored, _ := v.origins.Load(c.Scenario)
+	from, derived = stored.(origin)
+	return from, derived
+}
+
+// failsAsItsOrigin reports whether a disturbed case only repeats a failure that needs no disturbance.
+func (v *venue) failsAsItsOrigin(c plan.Case, result report.Result) bool {
+	from, derived := v.originOf(c)
+	return derived && result.Verdict.Failed() && result.Signature == from.signature
+}
+
 // derive notes the cases that disturb one which has run, if the run asks for any.
 func (r *round) derive(c plan.Case, record lab.Record) {
 	if verdict := record.Outcome.Verdict; verdict != judge.Pass && !verdict.Failed() {
@@ -28,7 +47,7 @@ func (r *round) derive(c plan.Case, record lab.Record) {
 	source := disturb.Source{Case: c, Timeline: record.Evidence.Timeline, AcceptsOlder: r.lab.AcceptsOlder}
 	for _, kind := range r.run.venue.options.Disturb {
 		for _, derived := range source.Cases(kind) {
-			r.run.venue.origins.Store(derived.Scenario, c.Scenario.Name)
+			r.run.venue.origins.Store(derived.Scenario, origin{c.Scenario.Name, record.Outcome.Signature})
 			r.mu.Lock()
 			r.derived = append(r.derived, derived)
 			r.mu.Unlock()
@@ -38,13 +57,13 @@ func (r *round) derive(c plan.Case, record lab.Record) {
 
 // graded returns the case as it is set against known gaps. A disturbed case may fail as the one that it comes from does, but need not.
 func (v *venue) graded(c plan.Case) plan.Case {
-	origin, derived := v.origins.Load(c.Scenario)
+	from, derived := v.originOf(c)
 	if !derived {
 		return c
 	}
 	gaps := slices.Clone(c.Target.KnownGaps)
 	for _, gap := range c.Target.KnownGaps {
-		if gap.Scenario == origin {
+		if gap.Scenario == from.scenario {
 			gap.Scenario, gap.Intermittent = c.Scenario.Name, true
 			gaps = append(gaps, gap)
 		}
@@ -56,11 +75,12 @@ func (v *venue) graded(c plan.Case) plan.Case {
 
 // handOver saves a disturbed case that has failed in a new way as a scenario file, which its result then reruns.
 func (v *venue) handOver(c plan.Case, result *report.Result) {
-	origin, derived := v.origins.Load(c.Scenario)
+	from, derived := v.originOf(c)
 	if !derived {
 		return
 	}
-	if result.Disturbs, result.Rerun = origin.(string), ""; !result.Verdict.Failed() || result.Known() || v.options.Out == "" {
+	result.Disturbs, result.Rerun = from.scenario, ""
+	if !result.Verdict.Failed() || result.Known() || v.failsAsItsOrigin(c, *result) || v.options.Out == "" {
 		return
 	}
 	c.Scenario = new(*c.Scenario)

@@ -59,8 +59,8 @@ func (v *venue) alarming(result report.Result) bool {
 	return result.Verdict == judge.Error || result.Objection(v.options.Strict) != ""
 }
 
-func (v *venue) mayBeSpoilt(record lab.Record, result report.Result, beside company) bool {
-	foreseen := result.Known() || v.options.Foreseen != nil && v.options.Foreseen(result)
+func (v *venue) mayBeSpoilt(c plan.Case, record lab.Record, result report.Result, beside company) bool {
+	foreseen := result.Known() || v.failsAsItsOrigin(c, result) || v.options.Foreseen != nil && v.options.Foreseen(result)
 	return beside.mayHaveSpoilt(record.Outcome, result.Expected, foreseen) || beside == aCrowd && !foreseen && restsOnTheTap(record)
 }
 

@@ -101,7 +101,7 @@ func (r *round) runCase(ctx context.Context, c plan.Case, begun func(), beside c
 	r.mu.Lock()
 	earlier := r.setAside[c]
 	r.mu.Unlock()
-	if !v.mayBeSpoilt(record, result, beside) {
+	if !v.mayBeSpoilt(c, record, result, beside) {
 		result.SetAside = earlier
 		r.derive(c, record)
 		v.handOver(c, &result)

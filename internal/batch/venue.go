@@ -38,7 +38,7 @@ type venue struct {
 
 	// cases are those that are known beforehand.
 	cases []plan.Case
-	// origins holds, for the scenario of each disturbed case that a run has derived, the name of the one that it comes from.
+	// origins holds, for the scenario of each disturbed case that a run has derived, its origin.
 	origins sync.Map
 
 	mu sync.Mutex

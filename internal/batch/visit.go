@@ -132,7 +132,7 @@ func (v *Visit) End() (report.Result, *timeline.Timeline) {
 func (v *Visit) settle(record lab.Record, folder string) (report.Result, lab.Record) {
 	venue := v.desk.venue
 	result := venue.result(v.c, record)
-	if venue.mayBeSpoilt(record, result, v.seat.leave()) && v.ctx.Err() == nil {
+	if venue.mayBeSpoilt(v.c, record, result, v.seat.leave()) && v.ctx.Err() == nil {
 		if v.improvised {
 			result.Reason += " Another case on the cluster may be the cause. Begin this one with Alone to be sure."
 		} else {
