@@ -41,6 +41,19 @@ func takeBack(d *draft) []scenario.Step {
 	return nil
 }
 
+// shrinkAndRegrow takes a scale-down back while the last pod is on its way out. Single moves seldom meet so short a moment.
+func shrinkAndRegrow(d *draft) []scenario.Step {
+	now := d.state()
+	if now.Replicas == 0 {
+		return nil
+	}
+	return slices.Concat(
+		apply(scenario.Apply{Settings: scenario.Settings{Replicas: new(d.random.IntN(now.Replicas))}}),
+		[]scenario.Step{{ExpectPod: &scenario.PodExpectation{Ordinal: now.StartOrdinal + now.Replicas - 1, State: scenario.PodTakenDown}}},
+		apply(scenario.Apply{Settings: scenario.Settings{Replicas: &now.Replicas}}),
+	)
+}
+
 // settings lists a change as often as it should be drawn.
 var settings = []func(*draft, *scenario.Settings){
 	scale, scale, scale, scale, scale, partition, partition, partition,

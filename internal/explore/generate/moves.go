@@ -2,7 +2,6 @@ package generate
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 )
@@ -17,12 +16,13 @@ type move struct {
 var acts = []move{
 	{12, changeWorkload},
 	{8, takeBack},
+	{5, shrinkAndRegrow},
 	{1, onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeletePod: ordinal} })},
 	{0.4, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EvictPod: ordinal} })},
 	{0.6, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EndPod: ordinal} })},
 	{1, onPod(func(ordinal *int) scenario.Step { return scenario.Step{HoldPod: ordinal} })},
 	{12, onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeleteClaim: ordinal} })},
-	{4, loseAnother},
+	{3, holdOneAndLoseAnother},
 	{1, release},
 	{3, cure},
 	{100, func(d *draft) []scenario.Step {
@@ -58,6 +58,10 @@ var waits = []move{
 		}
 		return linger(d)
 	}},
+	{10, whileRefused(linger)},
+	{10, whileRefused(func(*draft) []scenario.Step {
+		return []scenario.Step{{Expect: scenario.Settled}, {Expect: scenario.StatusReady}}
+	})},
 }
 
 // repairs each remove one reason why a rollout cannot finish.
@@ -159,13 +163,15 @@ func release(d *draft) []scenario.Step {
 	return nil
 }
 
-// loseAnother asks whether a held pod keeps the controller from looking after the rest.
-func loseAnother(d *draft) []scenario.Step {
-	if len(d.held()) == 0 {
+// holdOneAndLoseAnother asks whether a held pod keeps the controller from looking after the rest.
+func holdOneAndLoseAnother(d *draft) []scenario.Step {
+	state := d.state()
+	if state.Replicas < 2 {
 		return nil
 	}
-	ordinal := d.ordinal()
-	return []scenario.Step{{DeletePod: &ordinal}, {ExpectPod: &scenario.PodExpectation{Ordinal: ordinal, State: scenario.PodReady}}}
+	order := d.random.Perm(state.Replicas)
+	held, lost := state.StartOrdinal+order[0], state.StartOrdinal+order[1]
+	return []scenario.Step{{HoldPod: &held}, {DeletePod: &lost}, {ExpectPod: &scenario.PodExpectation{Ordinal: lost, State: scenario.PodReady}}}
 }
 
 // deleteByHand replaces every pod, which is how a rollout is done under on-delete.
@@ -202,42 +208,4 @@ func cure(d *draft) []scenario.Step {
 
 func object(name scenario.ObjectName) scenario.Object {
 	return scenario.Object{"apiVersion": "v1", "kind": name.Kind, "metadata": map[string]any{"name": name.Name}}
-}
-
-var resourceQuota = scenario.ObjectName{Kind: "ResourceQuota", Name: "pods"}
-
-// ample is a quota that keeps no pod of a generated workload out.
-const ample = 100
-
-func podQuota(pods int) []scenario.Step {
-	quota := object(resourceQuota)
-	quota["spec"] = map[string]any{"hard": map[string]any{"pods": strconv.Itoa(pods)}}
-	return []scenario.Step{{Create: quota}}
-}
-
-func (d *draft) appliedUnderQuota() bool {
-	steps := d.Scenario.Steps
-	created := slices.IndexFunc(steps, func(step scenario.Step) bool { return step.Create.Name() == resourceQuota })
-	return created >= 0 && slices.ContainsFunc(steps[created:], func(step scenario.Step) bool { return step.Apply != nil })
-}
-
-func liftPodQuota(d *draft) []scenario.Step {
-	has := func(field func(scenario.Step) scenario.Object) bool {
-		return d.Scenario.HasStep(func(step scenario.Step) bool { return field(step).Name() == resourceQuota })
-	}
-	if !has(func(step scenario.Step) scenario.Object { return step.Create }) || has(func(step scenario.Step) scenario.Object { return step.Update }) {
-		return nil
-	}
-	return []scenario.Step{{Update: podQuota(ample)[0].Create}}
-}
-
-func liftQueueQuota(d *draft) []scenario.Step {
-	for _, step := range slices.Backward(d.Scenario.Steps) {
-		if step.SetQuota != nil && *step.SetQuota < d.state().Replicas {
-			return []scenario.Step{{SetQuota: new(oneOf(d, d.state().Replicas, ample))}}
-		} else if step.SetQuota != nil {
-			break
-		}
-	}
-	return nil
 }

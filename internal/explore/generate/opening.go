@@ -28,7 +28,7 @@ var options = []option{
 	{0.25, func(d *draft, s *scenario.Scenario) { s.Workload.MinReadySeconds = new(oneOf(d, 3, 4)) }},
 	{0.12, func(d *draft, s *scenario.Scenario) { s.Workload.StartOrdinal = new(oneOf(d, 1, 9)) }},
 	{0.08, func(_ *draft, s *scenario.Scenario) { s.Workload.Sidecar = new(true) }},
-	{0.25, func(d *draft, s *scenario.Scenario) { s.Workload.StopSeconds = new(oneOf(d, 2, 5)) }},
+	{0.35, func(d *draft, s *scenario.Scenario) { s.Workload.StopSeconds = new(oneOf(d, 2, 2, 5)) }},
 	{0.2, holdTo(scenario.Status)},
 	{0.12, holdTo(scenario.FreshTemplate)},
 	{0.3, func(d *draft, s *scenario.Scenario) {
