@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -127,15 +128,20 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	}
 }
 
-// noteRollout records the latest spec as rolled out, if it is. The pods that have a place in it are neither surge nor scaled away.
+// noteRollout records the latest spec as rolled out, if it is. The pods that have a place in it are no surge.
+// Nor are they scaled away, unless the controller has yet to act on a scale-down that the spec took back.
 func (j *Judge) noteRollout() {
 	if !j.view.converged() {
 		return
 	}
 	s := j.intent.latest()
 	j.intent.shed = 0
+	unseen := len(j.intent.specs)
+	if !s.acted {
+		unseen = j.view.firstUnseen(&timeline.Pod{Version: math.MaxUint64})
+	}
 	for _, p := range j.world.pods {
-		p.extra, p.atRiskFrom = j.view.keptSurge(p, s), len(j.intent.specs)
+		p.extra, p.atRiskFrom = j.view.keptSurge(p, s), max(p.atRiskFrom, unseen)
 		s.templates[p.Template] = true
 	}
 	if s.Partition == 0 {
@@ -202,6 +208,14 @@ func (j *Judge) markSeen() {
 func (v *view) caughtUp() bool {
 	s := v.intent.latest()
 	return s.deleted || s.accepted && (s.seen != nil || s.generation == 0 || !v.rules.ReportsGeneration)
+}
+
+// firstUnseen returns the index of the first spec that the controller may not have come to when it wrote this pod.
+func (v *view) firstUnseen(p *timeline.Pod) int {
+	if v.blind() {
+		return len(v.intent.specs)
+	}
+	return len(v.intent.specs) - max(len(v.sight.specs(p))-1, 0)
 }
 
 // blind reports whether the status has never shown the generation that the target says it does. The judge

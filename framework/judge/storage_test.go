@@ -53,6 +53,13 @@ func TestClaimsSurviveScalingUnlessThePolicySaysOtherwise(t *testing.T) {
 		{"without ordinals, as the policy asks", shrink(stored(unnumbered, deletesClaims)), pass},
 		{"as a later policy asks", stored().set(replicas(2)).remove("web-2").set(deletesClaims).deleteClaim("data-web-2"), pass},
 		{"of a pod that was made just as the scale-down came", stored(deletesClaims).set(replicas(4)).set(replicas(3)).startStored(3).deleteClaim("data-web-3"), pass},
+		{"in a scale-down that was taken back before the controller came to it",
+			stored(deletesClaims).set(replicas(2)).set(replicas(3)).wait(0.1).remove("web-2").deleteClaim("data-web-2"), pass},
+		{"of a pod that was made just before the controller came to it",
+			stored(deletesClaims).set(replicas(4)).set(replicas(3)).set(replicas(4)).
+				claim(timeline.Claim{Name: "data-web-3"}).start(3, "v1", unscheduled, mounts("data-web-3")).remove("web-3").deleteClaim("data-web-3"), pass},
+		{"long after a scale-down that was taken back",
+			stored(deletesClaims).set(replicas(2)).set(replicas(3)).seen().to("v2").deleteClaim("data-web-2"), unsafe("storage/no-pod/update", "")},
 		{"in a timeline that does not record the policy", shrink(stored(fixedClock)), pass},
 		{"a scale-down deletes the claim of a pod that stays", stored(deletesClaims).set(replicas(2)).deleteClaim("data-web-1"), unsafe("storage/no-pod/scaling", "")},
 		{"a rollout deletes the claim of a pod that a scale-up added",
@@ -70,7 +77,15 @@ func TestClaimsRemoved(t *testing.T) {
 	}
 	gone := func(s *story, i int) { s.claim(timeline.Claim{Name: "data-" + s.members(i + 1)[0], Gone: true}) }
 	left := stuck("claims-removed/no-pod/scaling", "The claim data-web-2, whose pod was scaled away, is still there 30s after the change of replicas.")
+	scratch := scenario.ObjectName{Kind: "PersistentVolumeClaim", Name: "scratch"}
+	sharing := func(s *story, i int) { s.start(i, "v1", mounts("scratch")) }
+	shared := func() *story {
+		return unborn(deletesClaims).claim(timeline.Claim{Name: "scratch"}).times(3, sharing).expect(scenario.Converged).wait(10)
+	}
 	verdicts{
+		{"a claim that a remaining pod shares stays", shared().set(replicas(2)).remove("web-2").expect(scenario.ClaimsRemoved), pass},
+		{"and one that the scenario made",
+			shared().step(timeline.Step{Creates: &scratch}).set(replicas(0)).remove("web-2", "web-1", "web-0").expect(scenario.ClaimsRemoved), pass},
 		{"the claims go", shrunk().times(2, gone).claim(timeline.Claim{Name: "unmounted"}), pass},
 		{"without ordinals", shrunk(unnumbered).times(2, gone), pass},
 		{"they stay", shrunk().timeOut(), left},

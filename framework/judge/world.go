@@ -124,7 +124,7 @@ func (j *Judge) observePod(next *timeline.Pod) {
 
 func (j *Judge) addPod(state *timeline.Pod) {
 	s := j.intent.latest()
-	p := &pod{Pod: *state, servingSince: j.world.now, bornAt: j.world.now, atRiskFrom: s.index}
+	p := &pod{Pod: *state, servingSince: j.world.now, bornAt: j.world.now, atRiskFrom: min(s.index, j.view.firstUnseen(state))}
 	p.askedFor, p.bornVersion, p.servingVersion = j.world.creation(p.Name), p.Version, p.Version
 	if p.Gone {
 		j.world.departed[p.UID] = p
