@@ -37,7 +37,7 @@ func (j *Judge) diagnose(w *wait) *Finding {
 		finding.Message += ", and the controller has seen " + s.change
 	}
 	finding.Message += "."
-	if blocker == nil && j.world.warning != nil {
+	if blocker == nil && j.world.warning != nil && w.expect != scenario.ClaimsRemoved {
 		finding.Message += " The last refusal was: " + j.world.warning.Message
 	}
 	return finding

@@ -3,6 +3,8 @@ package judge_test
 import (
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
@@ -92,4 +94,10 @@ func TestClaimsRemoved(t *testing.T) {
 		{"they stay without ordinals", shrunk(unnumbered).timeOut(), left},
 		{"the claim of a numbered pod that is only missing is no leftover", stored().lose("web-0").expect(scenario.ClaimsRemoved), pass},
 	}.check(t)
+}
+
+func TestALeftoverClaimIsNotPutDownToARefusedPod(t *testing.T) {
+	refused := timeline.Event{Warning: true, Reason: "FailedCreate", Message: "over quota"}
+	outcome := stored(deletesClaims).lose("web-2").event(refused).set(replicas(2)).expect(scenario.ClaimsRemoved).timeOut().outcome()
+	NewWithT(t).Expect(outcome.Reason).To(And(ContainSubstring("data-web-2"), Not(ContainSubstring("over quota"))))
 }
