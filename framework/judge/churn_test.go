@@ -97,12 +97,12 @@ func TestRestartingACrashingPodIsSound(t *testing.T) {
 			s.replace(2, "v2", willCrash).change("web-2-worker", crashing).seen()
 		}), pass},
 		{"but not with another group", parallel(inPairs).to("v2").replace(2, "v2", willCrash).replace(1, "v2", willCrash).change("web-1", crashing).seen().
-			remove("web-2"), unsafe("budget/broken/update+no-churn/broken/update", "")},
+			replace(2, "v2", willCrash), unsafe("budget/broken/update+no-churn/broken/update", "")},
 		{"once its cause is cured", lacking().createSecret().replace(2, "v2"), pass},
 		{"but not once it is well again", lacking().createSecret().ready("web-2").remove("web-2"), unsafe("no-churn/updated/update", "")},
 		{"nor its sound successor", lacking().createSecret().replace(2, "v2", starting).remove("web-2"), unsafe("no-churn/unready/update", "")},
 		{"nor before any pod has shown the fault", parallel().to("v2").replace(2, "v2", willCrash, starting).seen().remove("web-2"), unsafe("no-churn/broken/update", "")},
-		{"nor a successor that serves", parallel().breakTop().replace(2, "v2", willCrash).remove("web-2"), unsafe("no-churn/broken/update", "")},
+		{"nor a successor that serves", parallel().breakTop().replace(2, "v2", willCrash).replace(2, "v2", willCrash), unsafe("no-churn/broken/update", "")},
 		{"and until it has seen the next spec", parallel().breakTop().to("v3").times(3, func(s *story, _ int) { s.replace(2, "v2", crashing) }).replace(2, "v1"), pass},
 		{"nor on a revision that is no longer wanted", parallel().breakTop().to("v3").seen().times(3, restart), unsafe("no-churn/looping/update", "")},
 		{"nor out of turn in a scale-down", ordered().to("v2").replace(2, "v2", willCrash).replace(1, "v2", crashing).change("web-1", betweenCrashes).
@@ -124,7 +124,16 @@ func TestRestartingACrashingPodIsSound(t *testing.T) {
 
 func TestRollingBackABrokenRevisionUnaskedIsSound(t *testing.T) {
 	rollBack := func(s *story) *story { return s.settle().wait(6).to("v1").expectLast() }
+	halfway := func(options ...option) *story {
+		return parallel(append(options, maxUnavailable(2))...).to("v2").roll(2).replace(1, "v2", crashing).seen()
+	}
 	verdicts{
+		{"with the pods that work on it", halfway().replace(1, "v1").replace(2, "v1"), pass},
+		{"but not to give them that revision again", halfway().replace(2, "v2"), unsafe("no-churn/updated/update", "deleted web-2, which was already on the wanted revision v2.")},
+		{"nor past the budget", halfway().change("web-0", unready).seen().replace(2, "v1"), unsafe("budget/updated/update", "")},
+		{"though new pods are to have the latest template", halfway(also(scenario.FreshTemplate)).replace(1, "v1"), pass},
+		{"but not once the fault is cured", parallel(also(scenario.FreshTemplate)).to("v2").replace(2, "v2", lacksSecret).seen().createSecret().replace(2, "v1"),
+			unsafe("fresh-template/new/update", "")},
 		{"by replacing the pod", rollBack(parallel().breakTop().replace(2, "v1")), pass},
 		{"in place", rollBack(parallel(inPlace).to("v2").change("web-2", patched("v2"), crashing).seen().change("web-2", patched("v1")).ready("web-2")), pass},
 		{"before every pod has shown the fault",

@@ -18,7 +18,7 @@ var _ = define(invariant{
 })
 
 func overBudget(v *view, t takedown, s *spec) string {
-	if !v.counts(t.pod, s) {
+	if !v.counts(t.pod, s) || v.crowdedOut(t.pod, s) {
 		return ""
 	}
 	if v.rules.Manual {
@@ -29,7 +29,7 @@ func overBudget(v *view, t takedown, s *spec) string {
 
 // overReadyBudget is the budget as clients feel it: a Ready pod takes traffic, however short of minReadySeconds it is.
 func overReadyBudget(v *view, t takedown, s *spec) string {
-	if !v.counts(t.pod, s) || v.healthy(t.pod, s) || t.showed {
+	if !v.counts(t.pod, s) || v.crowdedOut(t.pod, s) || v.healthy(t.pod, s) || t.showed {
 		return ""
 	}
 	byReadiness := *s

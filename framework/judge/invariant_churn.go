@@ -11,8 +11,8 @@ import (
 var _ = define(invariant{
 	terms: scenario.Terms{Name: scenario.NoChurn, Since: 1, Modes: scenario.StandardModes()},
 	start: func() check {
-		c := &churn{replacements: map[string]int{}, onTrust: map[string]string{}}
-		return check{takedown: needless, replacement: c.count, pod: c.unchanged, entry: c.forget}
+		c := &churn{replacements: map[string]int{}, onTrust: map[string]string{}, rolledBack: map[string]*pod{}}
+		return check{takedown: needless, replacement: c.count, pod: c.succeed, entry: c.forget}
 	},
 })
 
@@ -24,16 +24,23 @@ type churn struct {
 	replacements map[string]int
 	// onTrust holds the template of each pod that was replaced for no other cause than that its template may have changed.
 	onTrust map[string]string
+	// rolledBack holds each working pod that was deleted for no other cause than that its revision may have been given up.
+	rolledBack map[string]*pod
 }
 
 func needless(v *view, t takedown, s *spec) string {
 	switch {
-	case !t.replaced, !v.belongs(t.pod, s), v.surplus(s), v.groupBroken(t), v.protects(t.pod, s), v.stranded(t.pod), v.hasTwin(t.pod):
+	case v.exempt(t, s):
 		return ""
-	case v.wants(t.pod, s) && !v.predates(t.pod, s):
+	case v.wants(t.pod, s) && !v.predates(t.pod, s) && !v.discredited(t.Revision):
 		return fmt.Sprintf("The controller %s, which was already on the wanted revision %s.", t, t.Revision)
 	}
 	return when(v.rules.InPlace && t.deleted && v.healthy(t.pod, s), "The controller %s, though this mode updates pods in place.", t)
+}
+
+// exempt reports whether a takedown is no churn, whatever the pod's revision.
+func (v *view) exempt(t takedown, s *spec) bool {
+	return !t.replaced || !v.belongs(t.pod, s) || v.surplus(s) || v.groupBroken(t) || v.protects(t.pod, s) || v.stranded(t.pod) || v.hasTwin(t.pod)
 }
 
 // hasTwin reports whether a node that is to have one pod has another on the same revision.
@@ -53,23 +60,35 @@ func (c *churn) count(v *view, t takedown) *breach {
 	if v.predates(t.pod, s) && !v.surplus(s) && !v.groupBroken(t) && !slices.ContainsFunc(v.sight.specs(t.after), hadCause) {
 		c.onTrust[key] = t.Template
 	}
+	unwanted := func(other *spec) bool {
+		return !v.wants(t.pod, other) || v.predates(t.pod, other) || v.exempt(t, other)
+	}
+	if t.deleted && v.discredited(t.Revision) && !slices.ContainsFunc(v.sight.specs(t.after), unwanted) {
+		c.rolledBack[key] = new(*t.pod)
+	}
 	if c.replacements[key]++; c.replacements[key] != limit {
 		return nil
 	}
 	return v.breach(t.Name, looping, "The controller replaced %s %d times after %s.", key, limit, s.change)
 }
 
-// unchanged looks at the successor of a pod that was replaced on trust.
-func (c *churn) unchanged(v *view, p podChange) *breach {
+// succeed looks at a new pod, which shows whether there was cause to replace the one before it.
+func (c *churn) succeed(v *view, p podChange) *breach {
+	if !p.created {
+		return nil
+	}
 	key := lineage(v, p.pod)
 	template, trusted := c.onTrust[key]
-	if !p.created || !trusted {
-		return nil
+	before := c.rolledBack[key]
+	delete(c.onTrust, key)
+	delete(c.rolledBack, key)
+	switch {
+	case before != nil && before.Revision == p.Revision:
+		return v.breach(before.Name, v.stateOf(before, v.intent.latest()), "The controller deleted %s, which was already on the wanted revision %s.", before.Name, p.Revision)
+	case trusted && template == p.Template:
+		return v.breach(p.Name, updated, "The controller replaced a pod on the wanted revision %s, and the new %s has the very same template.", p.Revision, p.Name)
 	}
-	if delete(c.onTrust, key); template != p.Template {
-		return nil
-	}
-	return v.breach(p.Name, updated, "The controller replaced a pod on the wanted revision %s, and the new %s has the very same template.", p.Revision, p.Name)
+	return nil
 }
 
 // lineage names a pod together with its successors. Without ordinals, any pod may succeed any other.
@@ -84,6 +103,7 @@ func (c *churn) forget(_ *view, entry timeline.Entry) *breach {
 	if applies(entry) {
 		clear(c.replacements)
 		clear(c.onTrust)
+		clear(c.rolledBack)
 	}
 	return nil
 }

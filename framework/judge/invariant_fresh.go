@@ -8,6 +8,8 @@ var _ = define(invariant{
 })
 
 func createdOutdated(v *view, p placement, s *spec) string {
-	return when(p.created && !v.protects(p.pod, s) && !v.wants(p.pod, s),
+	// A partition that is higher than the replicas reaches the ordinals of the surge too.
+	below := v.protects(p.pod, s) || v.inSurgeRange(p.pod, s) && p.Ordinal-s.StartOrdinal < s.Partition
+	return when(p.created && !below && !v.wants(p.pod, s) && !v.discredited(s.Revision),
 		"%s was created on %s, though the template had changed to %s.", p.Name, p.Revision, s.Revision)
 }

@@ -58,6 +58,8 @@ func TestAScenarioCanForbidNewPodsOnAnOutdatedTemplate(t *testing.T) {
 		{"without ordinals", growing(fresh, unnumbered).start(2, "v1"), stale},
 		{"where nobody asked", growing().start(2, "v1"), pass},
 		{"below the partition", parallel(fresh).to("v2", replicas(4), partition(4)).start(3, "v1"), pass},
+		{"surge below the partition", parallel(fresh, maxSurge(1)).to("v2", partition(4)).seen().start(3, "v1"), pass},
+		{"surge above it", parallel(fresh, maxSurge(1)).to("v2", partition(3)).seen().start(3, "v1"), unsafe("fresh-template/new/update", "")},
 		{"where the partition is the rule that breaks", parallel(fresh).to("v2", replicas(4), partition(4)).start(3, "v2"), unsafe("partition/new/update", "")},
 	}.check(t)
 }

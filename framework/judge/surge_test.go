@@ -37,6 +37,21 @@ func TestSurgeIsBounded(t *testing.T) {
 	}.check(t)
 }
 
+func TestALowerSurgeIsAScaleDown(t *testing.T) {
+	leaning := func(options ...option) *story {
+		return parallel(append(options, maxSurge(1), maxUnavailable(0))...).to("v2").start(3, "v2").replace(2, "v2", starting).seen()
+	}
+	verdicts{
+		{"the budget needs the surge pod", leaning().remove("web-3"), unsafe("budget/surplus/update", "")},
+		{"until the surge is lowered", leaning().set(maxSurge(0)).seen().remove("web-3"), pass},
+		{"or the replicas are", leaning().change("web-0", unready).change("web-1", unready).set(replicas(1)).seen().remove("web-3"), pass},
+		{"which excuses no replica", leaning().set(maxSurge(0)).seen().remove("web-1"), unsafe("budget/outdated/settings", "")},
+		{"nor does another setting", leaning().set(maxSurge(2)).seen().remove("web-3"), unsafe("budget/surplus/settings", "")},
+		{"without ordinals any one pod may go", leaning(unnumbered).set(maxSurge(0)).seen().remove("web-1"), pass},
+		{"but not two", leaning(unnumbered).set(maxSurge(0)).seen().remove("web-1", "web-0"), unsafe("budget/outdated/settings", "deleted web-0")},
+	}.check(t)
+}
+
 func TestAScenarioCanCountTerminatingPodsAgainstTheSurge(t *testing.T) {
 	replacing := func(options ...option) *story {
 		return parallel(append(options, unnumbered, maxSurge(0))...).to("v2").change("web-0", stopping)

@@ -3,6 +3,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
@@ -28,10 +29,15 @@ func (v *view) available(p *pod, s *spec) bool {
 }
 
 // faulty reports whether the pod carries a fault that the scenario has not cured.
-func (v *view) faulty(p *pod) bool {
-	missing, curable := p.Fault.Missing()
-	return p.Fault != "" && (!curable || !v.intent.created[missing])
+func (v *view) faulty(p *pod) bool { return v.uncured(p.Fault) }
+
+func (v *view) uncured(fault scenario.Fault) bool {
+	missing, curable := fault.Missing()
+	return fault != "" && (!curable || !v.intent.created[missing])
 }
+
+// discredited reports whether a pod has shown the revision to be faulty, so that a controller may give it up.
+func (v *view) discredited(revision string) bool { return v.uncured(v.world.faults[revision]) }
 
 // wholeReplicas returns how many replicas have a full set of pods that match.
 func (v *view) wholeReplicas(s *spec, match func(*pod) bool) int {

@@ -30,6 +30,22 @@ func (v *view) inSurgeRange(p *pod, s *spec) bool {
 	return v.rules.Ordinals && s.MaxSurge != nil && above >= 0 && above < *s.MaxSurge
 }
 
+// crowdedOut reports whether the pod is surge that an earlier spec had room for, and this one has not. To remove it is a scale-down.
+func (v *view) crowdedOut(p *pod, s *spec) bool {
+	earlier := v.intent.specs[:s.index]
+	switch {
+	case s.MaxSurge == nil, v.rules.PerNode:
+		return false
+	case v.rules.Ordinals:
+		return !v.belongs(p, s) && !v.inSurgeRange(p, s) && slices.ContainsFunc(earlier, func(e *spec) bool { return v.inSurgeRange(p, e) })
+	}
+	lowered := slices.ContainsFunc(earlier, func(e *spec) bool { return e.MaxSurge != nil && *e.MaxSurge > *s.MaxSurge })
+	older := v.count(func(other *pod) bool {
+		return other.Live() && other.atRiskFrom < s.index && v.sharesBudget(p.Set, other.Set)
+	})
+	return lowered && older > ceiling(v, s)
+}
+
 // keptSurge reports whether the pod is a surge replica that stays until the partition lets the update finish.
 func (v *view) keptSurge(p *pod, s *spec) bool {
 	return v.rules.KeepsSurge && s.Partition > 0 && s.Revision != s.old && v.inSurgeRange(p, s) && p.Revision == s.Revision

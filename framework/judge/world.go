@@ -3,6 +3,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
@@ -31,7 +32,9 @@ type world struct {
 	// owners holds the pods' owners, by UID.
 	owners map[string]*owner
 	// shownIn holds each replica and revision of which some pod has shown its fault.
-	shownIn  map[[2]string]bool
+	shownIn map[[2]string]bool
+	// faults holds the fault that each revision has shown.
+	faults   map[string]scenario.Fault
 	events   map[[2]string]bool
 	warning  *timeline.Event
 	workload timeline.Workload
@@ -60,7 +63,7 @@ func newWorld() *world {
 		events: map[[2]string]bool{}, stalls: map[string]bool{},
 		claimUsers: map[string]*pod{}, shownIn: map[[2]string]bool{}, replicas: map[string]int{}, owners: map[string]*owner{},
 		templates: map[string]int{}, nodes: map[string]timeline.Node{}, volumeZones: map[string]string{}, refusals: map[string]string{},
-		recovered: map[string]timeline.Time{},
+		recovered: map[string]timeline.Time{}, faults: map[string]scenario.Fault{},
 	}
 }
 
@@ -213,7 +216,7 @@ func (j *Judge) changePod(p *pod, next *timeline.Pod) {
 
 func (j *Judge) noteSymptom(p *pod) {
 	if p.showed = p.showed || p.Symptom || j.world.events[[2]string{p.UID, p.SymptomEvent}]; p.showed {
-		j.world.shownIn[[2]string{p.Replica, p.Revision}] = true
+		j.world.shownIn[[2]string{p.Replica, p.Revision}], j.world.faults[p.Revision] = true, p.Fault
 	}
 }
 
