@@ -74,12 +74,15 @@ explore: CLUSTER := local
 explore: build ## Search one target for new bugs; takes TARGET=, CLUSTER= and ARGS=
 	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall explore --cluster $(CLUSTER) --out _artifacts/explore $(selection) $(ARGS)
 
+# Each exploration leaves its report in _artifacts/test.
+keep := -artifacts -outputdir $(CURDIR)
+
 explore-defects: SEEDS := 1,2,3
 explore-defects: ## Time how soon the explorer finds each defect and founding bug (hours); takes SEEDS=
-	go test -count 1 -timeout 24h -parallel 1 -v -run '^TestTheExplorerFinds(EachDefect|TheFoundingBugs)$$' ./test -explore-seeds $(SEEDS)
+	go test -count 1 -timeout 24h -parallel 1 -v $(keep) -run '^TestTheExplorerFinds(EachDefect|TheFoundingBugs)$$' ./test -explore-seeds $(SEEDS)
 
 explore-sound: ## Fail if the explorer finds anything in the sound controller (an hour); takes CASES=
-	go test -count 1 -timeout 24h -parallel 2 -v -run '^TestTheExplorerFindsNothing' ./test -explore-sound $(or $(CASES),5000)
+	go test -count 1 -timeout 24h -parallel 2 -v $(keep) -run '^TestTheExplorerFindsNothing' ./test -explore-sound $(or $(CASES),5000)
 
 .PHONY: disturb disturb-defects
 disturb: build ## Run the founding scenarios under every disturbance (minutes for each target); takes TARGET= and ARGS=

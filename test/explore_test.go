@@ -101,6 +101,8 @@ func timeToFind(t *testing.T, limit time.Duration, signature string, prepare fun
 	var times []time.Duration
 	for seed := range strings.SplitSeq(*exploreSeeds, ",") {
 		u := newUser(t)
+		u.dir = filepath.Join(t.ArtifactDir(), "seed-"+seed)
+		u.Expect(os.Mkdir(u.dir, 0o755)).To(Succeed())
 		args := append([]string{"explore", "--cluster", "local", "--seed", seed, "--for", limit.String()}, prepare(u)...)
 		began := time.Now()
 		output, _ := u.command(args...).CombinedOutput()
@@ -148,6 +150,7 @@ func TestTheExplorerFindsNothingInASoundController(t *testing.T) {
 		t.Run(variant, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
+			u.dir = t.ArtifactDir()
 			flawedTarget(u, variant, variant == "none-queued")
 			t.Log(u.explore(0, "--target", "flawed.yaml", "--cases", fmt.Sprint(*exploreSound/len(variants)+1)))
 			u.Expect(u.report().Results).To(HaveEach(HaveField("Verdict", judge.Pass)))

@@ -99,6 +99,20 @@ func TestWhatDependsOnTimingOrOnTheControllerIsUncertain(t *testing.T) {
 	}
 }
 
+func TestNewPodsAreHeldOnlyToATemplateThatNoControllerKeepsAway(t *testing.T) {
+	for steps, wanted := range map[string]OmegaMatcher{
+		"apply: {revision: v1, fault: bad-image}; apply: {replicas: 4}; apply: {revision: v2}; " + converges: Succeed(),
+		threeUp + "apply: {revision: v2, fault: bad-image, replicas: 4}; " + settles:                         MatchError(ContainSubstring("keep a faulty revision away")),
+	} {
+		g := NewWithT(t)
+		s, err := read("parallel", steps)
+		g.Expect(err).NotTo(HaveOccurred())
+		s.Invariants = []scenario.Invariant{scenario.FreshTemplate}
+		_, err = s.Uncertain(scenario.Parallel, scenario.ByOrdinal)
+		g.Expect(err).To(wanted, steps)
+	}
+}
+
 // The controller of test/flawed passes each of these on a cluster, so the model must not rule one out.
 func TestTheCatalogueIsPossibleInEachOfItsModes(t *testing.T) {
 	g := NewWithT(t)

@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // This file has the steps that change something. Each returns Maybe if a correct controller could be blamed for what follows from it.
 
@@ -10,6 +13,7 @@ func (w *Workload) Apply(s Spec) Outlook {
 		s.Partition = 0
 	}
 	before := w.spec
+	w.first = cmp.Or(w.first, s.Revision)
 	if w.rested = nil; w.atRest {
 		w.rested = &before
 	}
@@ -31,6 +35,8 @@ func (w *Workload) Apply(s Spec) Outlook {
 	switch {
 	case s.MinReadySeconds <= flicker && w.some(flickers) != nil:
 		return maybe("a pod that crashes after it is Ready looks available, with so short a minReadySeconds")
+	case w.terms.FreshTemplate && s.Revision.Fault != "" && s.Revision != w.first:
+		return maybe("a controller may keep a faulty revision away, and make pods from an earlier one")
 	case w.terms.Status && w.shrinking:
 		return maybe("a status may call a rollout complete while pods that were scaled away remain")
 	}

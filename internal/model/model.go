@@ -178,6 +178,8 @@ type Workload struct {
 	strays    revisions
 	shrinking bool
 	broken    *sighting
+	// first is the revision that the workload was created on.
+	first *Revision
 
 	// objects is true for those that exist, and false for those that did.
 	objects map[string]bool

@@ -22,10 +22,10 @@ const pace = 4
 func (p *pass) followHabits(ctx context.Context) (err error) {
 	switch {
 	case p.has("checks-first") && p.Status.Current != nil && !p.wouldStart(ctx, &p.Spec.Template.Spec):
-		p.Spec.Template = *p.Status.Current
+		p.withhold()
 		p.again = time.Second
 	case p.has("rolls-back-by-itself") && p.failed():
-		p.Spec.Template = *p.Status.Current
+		p.withhold()
 	case p.has("restarts-crashing-pods"):
 		for i := range p.pods {
 			if crashed(p.pods[i]) && p.passed(p.pods[i].CreationTimestamp.Time, 2) {
@@ -37,6 +37,12 @@ func (p *pass) followHabits(ctx context.Context) (err error) {
 		err = p.Patch(ctx, p.at(0), client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/metadata/ownerReferences/0/uid","value":"nobody"}]`)))
 	}
 	return err
+}
+
+// withhold keeps the pods on the last template that worked.
+func (p *pass) withhold() {
+	p.withholds = p.revision(p.Status.Current) != p.revision(&p.Spec.Template)
+	p.Spec.Template = *p.Status.Current
 }
 
 // wouldStart checks a template as a careful controller does before it takes a pod down.

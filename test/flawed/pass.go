@@ -28,6 +28,8 @@ type pass struct {
 	object    *unstructured.Unstructured
 	pods      []corev1.Pod
 	queued    bool
+	// withholds says that Spec.Template is not the one that was asked for.
+	withholds bool
 	again     time.Duration
 }
 

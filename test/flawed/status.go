@@ -13,7 +13,7 @@ func (p *pass) report(ctx context.Context, replicas []*corev1.Pod) (err error) {
 	next := p.Status
 	next.ObservedGeneration, next.Updated, next.Ready = p.object.GetGeneration(), 0, 0
 	for _, pod := range replicas {
-		if !p.outdated(pod) && (p.available(pod) || p.has("reports-early") && p.readyFor(pod, 0)) {
+		if !p.withholds && !p.outdated(pod) && (p.available(pod) || p.has("reports-early") && p.readyFor(pod, 0)) {
 			next.Updated++
 		}
 		if p.readyFor(pod, 0) {
