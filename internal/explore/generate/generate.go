@@ -6,9 +6,12 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
+	"github.com/rollcall/rollcall/framework/workload"
 )
 
 // MaxSteps is the most steps that a generated scenario has, so that a person can follow any of them.
@@ -25,8 +28,22 @@ func fairSoFar(c plan.Case) bool {
 	if len(c.Scenario.Steps) > MaxSteps || c.Scenario.CheckSteps() != nil {
 		return false
 	}
-	_, doubt := c.Scenario.Uncertain(c.Target.Standard(c.Mode), c.Target.Workload.Pods.Identity())
+	_, doubt := withOwnSurge(c).Uncertain(c.Target.Standard(c.Mode), c.Target.Workload.Pods.Identity())
 	return doubt == nil && c.Unsupported() == ""
+}
+
+// withOwnSurge returns the case's scenario with the surge that its target sets, where it sets none itself. The model sees only the scenario.
+func withOwnSurge(c plan.Case) *scenario.Scenario {
+	s := *c.Scenario
+	if s.Workload.MaxSurge != nil || c.Target.Workload.Paths.MaxSurge == "" {
+		return &s
+	}
+	plain := Plain(c.Target, c.Mode).Scenario
+	spec, err := workload.New(c.Target, plain, c.Mode, "", workload.Options{}).Spec(plain.States()[0])
+	if err == nil && spec.MaxSurge != nil && *spec.MaxSurge > 0 {
+		s.Workload.MaxSurge = new(intstr.FromInt(*spec.MaxSurge))
+	}
+	return &s
 }
 
 // With returns a copy of the case that has other steps.

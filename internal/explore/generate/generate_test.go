@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/scenario"
@@ -49,6 +50,17 @@ func TestEachCaseIsAFileThatLoadsAndThatItsTargetSupports(t *testing.T) {
 		}
 		g.Expect(drawn).To(BeNumerically(">", 30), tg.Name)
 	}
+}
+
+func TestATargetThatSurgesNeedNotUseItsBudget(t *testing.T) {
+	g := NewWithT(t)
+	all := targets(g)
+	c := generate.Plain(all[slices.IndexFunc(all, func(tg *target.Target) bool { return tg.Name == "deployment" })], scenario.Parallel)
+	c.Scenario.Workload.StopSeconds = new(2)
+	c = generate.With(c, c.Scenario.Steps, []scenario.Step{{Apply: &scenario.Apply{Revision: "v2"}}, {Expect: scenario.BudgetUsed}})
+	g.Expect(generate.Fair(c)).To(BeFalse())
+	c.Scenario.Workload.MaxSurge = new(intstr.FromInt32(0))
+	g.Expect(generate.Fair(c)).To(BeTrue())
 }
 
 // A new step, fault or expectation fails this test until the generator knows it.
