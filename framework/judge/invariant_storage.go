@@ -18,7 +18,7 @@ func claimDeleted(v *view, entry timeline.Entry) *breach {
 		return nil
 	}
 	before, user := v.world.claims[claim.Name], v.world.claimUsers[claim.Name]
-	if before.UID != claim.UID || before.Deleting || user != nil && user.extra {
+	if before.UID != claim.UID || before.Deleting || user != nil && user.extra || user == nil && mayBeLeftOver(v) {
 		return nil
 	}
 	found := v.breach("", noPod, "The claim %s was deleted during the rollout.", claim.Name)
@@ -33,6 +33,19 @@ func claimDeleted(v *view, entry timeline.Entry) *breach {
 		found = v.breach("", surplus, "The claim %s was deleted in a scale-down, though the retention policy keeps it.", claim.Name)
 	}
 	return found
+}
+
+// mayBeLeftOver reports whether the policy may call for a claim to go that no pod has mounted: its pod can lose its place before it is made.
+func mayBeLeftOver(v *view) bool {
+	givesUpAPlace := false
+	for i, s := range v.intent.specs {
+		before := v.intent.specs[max(i-1, 0)]
+		givesUpAPlace = givesUpAPlace || s.Replicas < before.Replicas || s.StartOrdinal != before.StartOrdinal || s.MaxSurge != nil && *s.MaxSurge > 0
+		if givesUpAPlace && s.DeletesClaims {
+			return true
+		}
+	}
+	return false
 }
 
 // scalesAway reports whether the spec took away the place of a pod that existed. Without ordinals, any scale-down may have.

@@ -48,7 +48,13 @@ func TestStorage(t *testing.T) {
 func TestClaimsSurviveScalingUnlessThePolicySaysOtherwise(t *testing.T) {
 	shrink := func(s *story) *story { return s.set(replicas(2)).remove("web-2").deleteClaim("data-web-2") }
 	retained := unsafe("storage/surplus/scaling", "The claim data-web-2 was deleted in a scale-down, though the retention policy keeps it.")
+	podless := func(options ...option) *story {
+		return stored(options...).set(replicas(4)).claim(timeline.Claim{Name: "data-web-3"})
+	}
 	verdicts{
+		{"the claim of a pod that was never made goes as the policy asks", podless(deletesClaims).set(replicas(3)).deleteClaim("data-web-3"), pass},
+		{"but not against it", podless().set(replicas(3)).deleteClaim("data-web-3"), unsafe("storage/no-pod/scaling", "")},
+		{"nor while that pod is wanted", podless(deletesClaims).deleteClaim("data-web-3"), unsafe("storage/no-pod/scaling", "")},
 		{"a scale-down deletes a claim", shrink(stored()), retained},
 		{"without ordinals", shrink(stored(unnumbered)), retained},
 		{"as the policy asks", shrink(stored(deletesClaims)), pass},
