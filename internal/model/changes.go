@@ -54,7 +54,7 @@ func (w *Workload) rearrange(next Spec) {
 	for _, p := range w.places {
 		if !next.covers(p.ordinal) {
 			w.strays.add(p.on...)
-			w.shrinking = true
+			w.shrinking, w.renumbering = true, w.renumbering || next.Start != w.spec.Start
 			w.keepsClaims = w.keepsClaims || !w.spec.DeletesClaims || next.Start != w.spec.Start
 		}
 	}

@@ -17,7 +17,7 @@ func (w *Workload) Converged() Outlook {
 			p.on = revisions{w.spec.Revision}
 		}
 	}
-	w.strays, w.shrinking, w.broken, w.atRest = nil, false, nil, true
+	w.strays, w.shrinking, w.renumbering, w.broken, w.atRest = nil, false, false, nil, true
 	// With no pod to show for it, the controller need not have seen the spec.
 	if w.spec.Replicas > 0 {
 		if w.catchUp(); w.spec.Partition == 0 {

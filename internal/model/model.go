@@ -175,9 +175,10 @@ type Workload struct {
 	// olds holds what the controller may take for the last revision to be rolled out, which pods below the partition get.
 	olds revisions
 	// strays holds the revisions of pods that may exist without a place: surge, and what a scale-down has yet to remove.
-	strays    revisions
-	shrinking bool
-	broken    *sighting
+	strays revisions
+	// shrinking says that some pod has lost its place since they last converged, and renumbering that a new start ordinal was the cause.
+	shrinking, renumbering bool
+	broken                 *sighting
 	// first is the revision that the workload was created on.
 	first *Revision
 
@@ -269,7 +270,9 @@ func (w *Workload) limit() int {
 
 // cramped reports whether a quota, or a lack of nodes, may keep out a pod that the controller wants. Pods that are on their way out may count against it.
 func (w *Workload) cramped() bool {
-	return w.queue < w.spec.Replicas || w.queue != unlimited && w.spec.Surge > 0 || w.refusesPods() || w.lacksRoom()
+	// After a change of the start ordinal, a controller may make the new pods before it removes the old ones.
+	overlaps := w.spec.Surge > 0 || w.renumbering
+	return w.queue < w.spec.Replicas || w.queue != unlimited && overlaps || w.refusesPods() || w.lacksRoom()
 }
 
 func (w *Workload) refusesPods() bool {
