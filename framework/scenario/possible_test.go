@@ -81,6 +81,8 @@ func TestWhatDependsOnTimingOrOnTheControllerIsUncertain(t *testing.T) {
 		{"on-delete", up + "apply: {revision: v2}; delete: {kind: Pod, name: web-0}; " + converges, "may bear on the workload"},
 		{"parallel", threeUp + "setQuota: 1; " + converges, "before the quota fell"},
 		{"parallel", "setQuota: 0; apply: {revision: v1}; expect: gated; setQuota: 3; " + converges + "; expect: quota-balanced", ""},
+		{"ordered", stalled + "deletePod: 0; apply: {replicas: 0}; " + converges, "may halt"},
+		{"ordered", stalled + "apply: {revision: v1, replicas: 2}; " + converges, ""},
 		{"ordered", "setQuota: 3; " + threeUp + "apply: {startOrdinal: 1}; " + converges, "may keep a pod out"},
 		{"parallel", threeUp + podQuota("create", 0) + "apply: {revision: v2}; " + converges, "may keep a pod out"},
 		{"parallel", podQuota("create", 0) + "apply: {revision: v1}; expect: settled; " + podQuota("update", 100) + converges, ""},

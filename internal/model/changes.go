@@ -53,7 +53,9 @@ func (w *Workload) Remove(s Spec) {
 func (w *Workload) rearrange(next Spec) {
 	for _, p := range w.places {
 		if !next.covers(p.ordinal) {
-			w.strays.add(p.on...)
+			if w.strays.add(p.on...); !w.allSound(p) {
+				w.brokenStrays++
+			}
 			w.shrinking, w.renumbering = true, w.renumbering || next.Start != w.spec.Start
 			w.keepsClaims = w.keepsClaims || !w.spec.DeletesClaims || next.Start != w.spec.Start
 		}

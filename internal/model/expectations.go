@@ -17,7 +17,8 @@ func (w *Workload) Converged() Outlook {
 			p.on = revisions{w.spec.Revision}
 		}
 	}
-	w.strays, w.shrinking, w.renumbering, w.broken, w.atRest = nil, false, false, nil, true
+	w.strays, w.shrinking, w.renumbering, w.brokenStrays = nil, false, false, 0
+	w.broken, w.atRest = nil, true
 	// With no pod to show for it, the controller need not have seen the spec.
 	if w.spec.Replicas > 0 {
 		if w.catchUp(); w.spec.Partition == 0 {
@@ -45,6 +46,9 @@ func (w *Workload) converges() Outlook {
 		return never(nobody+"%s has the fault %s, and the partition protects it", which, seen.revision.Fault)
 	case w.cramped():
 		outlook = maybe("the quota or the nodes may keep a pod out")
+	case w.brokenStrays > 1 && w.terms.Strategy != Parallel && !w.terms.unnumbered():
+		// Kubernetes documents this, and its own conformance tests ask for it.
+		outlook = maybe("an ordered scale-down may halt while a lower pod is broken")
 	case s.Surge > 0 && s.Partition > 0:
 		outlook = maybe("a controller may keep its surge until the partition is lifted")
 	}

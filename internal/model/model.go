@@ -178,7 +178,9 @@ type Workload struct {
 	strays revisions
 	// shrinking says that some pod has lost its place since they last converged, and renumbering that a new start ordinal was the cause.
 	shrinking, renumbering bool
-	broken                 *sighting
+	// brokenStrays counts the pods among those that may be broken.
+	brokenStrays int
+	broken       *sighting
 	// first is the revision that the workload was created on.
 	first *Revision
 
