@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/rollcall/rollcall/framework/judge"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -34,6 +35,7 @@ type labs struct {
 	spare func() (*lab.Lab, error)
 	// floor has a place for each case that may be under way, and seats one for each use of the spare lab.
 	floor, seats *semaphore.Weighted
+	window       *window
 	// doublings is how often the short deadline has proved too short for this controller.
 	doublings atomic.Int32
 	// urgent counts the shrinkers that have cases yet to start. The search lets those go first.
@@ -44,7 +46,7 @@ func openLabs(ctx context.Context, desk *batch.Desk, t *target.Target) (*labs, e
 	busy, err := desk.Lab(ctx, t)
 	return &labs{
 		desk: desk, target: t, busy: busy, floor: semaphore.NewWeighted(int64(desk.AtOnce())), seats: semaphore.NewWeighted(quietSeats),
-		spare: sync.OnceValues(func() (*lab.Lab, error) { return desk.SpareLab(t) }),
+		window: newWindow(desk.AtOnce()), spare: sync.OnceValues(func() (*lab.Lab, error) { return desk.SpareLab(t) }),
 	}, err
 }
 
@@ -68,18 +70,26 @@ func (l *labs) lengthen(doublings int32) {
 
 // start waits until the machine has room for a hasty case. The function that it returns runs one, and must be called.
 func (l *labs) start(ctx context.Context) (run func(context.Context, plan.Case) trial, err error) {
+	leave, err := l.window.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := l.floor.Acquire(ctx, 1); err != nil {
+		leave(false)
 		return nil, err
 	}
 	begun, err := l.desk.PaceOn(ctx, l.busy)
 	if err != nil {
 		l.floor.Release(1)
+		leave(false)
 		return nil, err
 	}
 	return func(ctx context.Context, c plan.Case) trial {
 		defer l.floor.Release(1)
 		defer begun()
-		return trial{c, l.busy.Run(ctx, c, lab.Terms{Rules: l.shorten, Begun: begun, CanaryAge: canaryAge})}
+		t := trial{c, l.busy.Run(ctx, c, lab.Terms{Rules: l.shorten, Begun: begun, CanaryAge: canaryAge})}
+		leave(t.Outcome.Verdict == judge.Error && ctx.Err() == nil && !t.crashed())
+		return t
 	}, nil
 }
 
