@@ -118,8 +118,10 @@ func (r rehearsal) spec(state State) model.Spec {
 		// The API's own default may be a percentage.
 		budget = 0
 	}
+	roundedDown, _ := intstr.GetScaledValueFromIntOrPercent(&state.MaxUnavailable, state.Replicas, false)
 	return model.Spec{
-		Revision: revision, Replicas: state.Replicas, Start: state.StartOrdinal, Partition: state.Partition,
+		MayRoundToZero: state.MaxUnavailable.Type == intstr.String && state.Replicas > 0 && roundedDown == 0,
+		Revision:       revision, Replicas: state.Replicas, Start: state.StartOrdinal, Partition: state.Partition,
 		Budget: budget, MinReadySeconds: state.MinReadySeconds, StopSeconds: state.StopSeconds,
 		Surge: surge, DeletesClaims: state.WhenScaled == Delete, Storage: state.Storage || state.OptionalStorage,
 		OnePerNode: state.Placement == OnePerNode, Spread: state.Placement == SpreadOverZones,

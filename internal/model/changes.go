@@ -35,6 +35,10 @@ func (w *Workload) Apply(s Spec) Outlook {
 	switch {
 	case s.MinReadySeconds <= flicker && w.some(flickers) != nil:
 		return maybe("a pod that crashes after it is Ready looks available, with so short a minReadySeconds")
+	case s.MayRoundToZero && s.Surge == 0:
+		return maybe("a controller that rounds maxUnavailable down may refuse it, since no pod could be replaced")
+	case s.Replicas > before.Replicas && w.shrinking && len(w.held) > 0:
+		return maybe("a controller may refuse a scale-up until the scale-down has finished, and a pod is held")
 	case w.terms.FreshTemplate && s.Revision.Fault != "" && s.Revision != w.first:
 		return maybe("a controller may keep a faulty revision away, and make pods from an earlier one")
 	case w.terms.Status && w.shrinking:

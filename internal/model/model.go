@@ -108,6 +108,8 @@ type Spec struct {
 	Replicas, Start, Partition int
 	// Budget is maxUnavailable. It is 0 for a percentage, which controllers round either way.
 	Budget int
+	// MayRoundToZero says that it is a percentage of less than one replica.
+	MayRoundToZero bool
 	// Surge is maxSurge, where the scenario sets it.
 	Surge                        int
 	MinReadySeconds, StopSeconds int
