@@ -73,8 +73,9 @@ func partition(d *draft, s *scenario.Settings) {
 }
 
 // partial holds the ways in which a revision can differ from the last in one field alone.
+// The annotation is not kubectl's own, since an operator may keep those through a rollback on purpose.
 var partial = []scenario.Object{
-	{"metadata": map[string]any{"annotations": map[string]any{"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}}},
+	{"metadata": map[string]any{"annotations": map[string]any{"example.com/config-hash": "2"}}},
 	{"spec": map[string]any{"imagePullSecrets": []any{map[string]any{"name": "registry"}}}},
 }
 
