@@ -105,15 +105,17 @@ func TestWhatDependsOnTimingOrOnTheControllerIsUncertain(t *testing.T) {
 	}
 }
 
-func TestNewPodsAreHeldOnlyToATemplateThatNoControllerKeepsAway(t *testing.T) {
+func TestARequestedInvariantCanMakeAStepUncertain(t *testing.T) {
 	for steps, wanted := range map[string]OmegaMatcher{
+		threeUp + "apply: {minReadySeconds: 4}; " + settles:                                                  MatchError(ContainSubstring("before minReadySeconds rose")),
+		threeUp + "apply: {revision: v2, minReadySeconds: 4}; " + settles:                                    Succeed(),
 		"apply: {revision: v1, fault: bad-image}; apply: {replicas: 4}; apply: {revision: v2}; " + converges: Succeed(),
 		threeUp + "apply: {revision: v2, fault: bad-image, replicas: 4}; " + settles:                         MatchError(ContainSubstring("keep a faulty revision away")),
 	} {
 		g := NewWithT(t)
 		s, err := read("parallel", steps)
 		g.Expect(err).NotTo(HaveOccurred())
-		s.Invariants = []scenario.Invariant{scenario.FreshTemplate}
+		s.Invariants = []scenario.Invariant{scenario.FreshTemplate, scenario.Status}
 		_, err = s.Uncertain(scenario.Parallel, scenario.ByOrdinal)
 		g.Expect(err).To(wanted, steps)
 	}
