@@ -86,6 +86,7 @@ func TestWhatDependsOnTimingOrOnTheControllerIsUncertain(t *testing.T) {
 		{"parallel", "apply: {revision: v1, replicas: 1, maxUnavailable: 50%}; " + converges, "rounds maxUnavailable down"},
 		{"parallel", "apply: {revision: v1, replicas: 2, maxUnavailable: 50%}; " + converges, ""},
 		{"parallel", threeUp + "holdPod: 0; apply: {replicas: 0}; apply: {replicas: 1}; " + settles, "refuse a scale-up"},
+		{"parallel", "apply: {revision: v1}; " + podQuota("create", 1) + "apply: {revision: v2}; " + podQuota("update", 100) + converges, "back off for longer"},
 		{"ordered", "setQuota: 3; " + threeUp + "apply: {startOrdinal: 1}; " + converges, "may keep a pod out"},
 		{"parallel", threeUp + podQuota("create", 0) + "apply: {revision: v2}; " + converges, "may keep a pod out"},
 		{"parallel", podQuota("create", 0) + "apply: {revision: v1}; expect: settled; " + podQuota("update", 100) + converges, ""},

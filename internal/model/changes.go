@@ -14,6 +14,7 @@ func (w *Workload) Apply(s Spec) Outlook {
 	}
 	before := w.spec
 	w.first = cmp.Or(w.first, s.Revision)
+	refused := w.refusesPods() && w.some(func(p *place) bool { return p.vacant }) != nil
 	if w.rested = nil; w.atRest {
 		w.rested = &before
 	}
@@ -35,6 +36,8 @@ func (w *Workload) Apply(s Spec) Outlook {
 	switch {
 	case s.MinReadySeconds <= flicker && w.some(flickers) != nil:
 		return maybe("a pod that crashes after it is Ready looks available, with so short a minReadySeconds")
+	case refused:
+		return maybe("each change makes a controller whose pods are being refused back off for longer")
 	case s.MayRoundToZero && s.Surge == 0:
 		return maybe("a controller that rounds maxUnavailable down may refuse it, since no pod could be replaced")
 	case s.Replicas > before.Replicas && w.shrinking && len(w.held) > 0:

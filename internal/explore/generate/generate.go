@@ -29,7 +29,18 @@ func fairSoFar(c plan.Case) bool {
 		return false
 	}
 	_, doubt := withOwnSurge(c).Uncertain(c.Target.Standard(c.Mode), c.Target.Workload.Pods.Identity())
-	return doubt == nil && c.Unsupported() == ""
+	return doubt == nil && !mayStayOutdated(c) && c.Unsupported() == ""
+}
+
+// mayStayOutdated reports whether a case waits for a complete status after a change that an operator may write into the template.
+// The model takes no such change for an update, and under on-delete nobody replaces the pods.
+func mayStayOutdated(c plan.Case) bool {
+	steps := c.Scenario.Steps
+	if c.Target.Workload.Pods.RevisionLabel == "" || c.Target.Standard(c.Mode) != scenario.OnDelete {
+		return false
+	}
+	setting := slices.IndexFunc(steps, func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Revision == "" })
+	return setting >= 0 && slices.ContainsFunc(steps[setting:], func(step scenario.Step) bool { return step.Expect == scenario.StatusDone })
 }
 
 // withOwnSurge returns the case's scenario with the surge that its target sets, where it sets none itself. The model sees only the scenario.

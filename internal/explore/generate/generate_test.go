@@ -52,10 +52,23 @@ func TestEachCaseIsAFileThatLoadsAndThatItsTargetSupports(t *testing.T) {
 	}
 }
 
+func plain(g Gomega, name string, mode scenario.Mode) plan.Case {
+	all := targets(g)
+	return generate.Plain(all[slices.IndexFunc(all, func(tg *target.Target) bool { return tg.Name == name })], mode)
+}
+
+func TestAnOperatorThatRewritesTheTemplateNeedNotCompleteUnderOnDelete(t *testing.T) {
+	g := NewWithT(t)
+	more := []scenario.Step{{Apply: &scenario.Apply{Settings: scenario.Settings{MinReadySeconds: new(4)}}}, {Expect: scenario.StatusDone}}
+	for name, fair := range map[string]bool{"statefulset": true, "prometheus-operator": false} {
+		c := plain(g, name, scenario.OnDelete)
+		g.Expect(generate.Fair(generate.With(c, c.Scenario.Steps, more))).To(Equal(fair), name)
+	}
+}
+
 func TestATargetThatSurgesNeedNotUseItsBudget(t *testing.T) {
 	g := NewWithT(t)
-	all := targets(g)
-	c := generate.Plain(all[slices.IndexFunc(all, func(tg *target.Target) bool { return tg.Name == "deployment" })], scenario.Parallel)
+	c := plain(g, "deployment", scenario.Parallel)
 	c.Scenario.Workload.StopSeconds = new(2)
 	c = generate.With(c, c.Scenario.Steps, []scenario.Step{{Apply: &scenario.Apply{Revision: "v2"}}, {Expect: scenario.BudgetUsed}})
 	g.Expect(generate.Fair(c)).To(BeFalse())
