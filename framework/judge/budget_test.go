@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/timeline"
 )
 
 func TestBudget(t *testing.T) {
@@ -91,5 +92,19 @@ func TestANumberedSurgePodCountsAsInService(t *testing.T) {
 		{"one on the old revision holds up no order", surging().start(3, "v1").roll(2, 1, 0).remove("web-3"), pass},
 		{"a pod that an earlier spec asked for is no surge",
 			parallel().set(replicas(4)).to("v2", replicas(3)).start(3, "v1").remove("web-2", "web-1"), unsafe("budget/outdated/update", "")},
+	}.check(t)
+}
+
+func TestAReplicaSetMayRemoveAnotherPodThanTheOneThatLookedDown(t *testing.T) {
+	rising := func(direct bool) *story {
+		mark := func(p *timeline.Pod) { p.Indirect = !direct }
+		return parallel(unnumbered, maxUnavailable(0)).change("web-0", mark).change("web-1", mark).change("web-2", unready).to("v2").seen().ready("web-2")
+	}
+	over := unsafe("budget/outdated/update", "")
+	verdicts{
+		{"just as that one comes up", rising(false).remove("web-0"), pass},
+		{"but not two", rising(false).remove("web-0", "web-1"), over},
+		{"nor later", rising(false).wait(2).remove("web-0"), over},
+		{"nor if the controller chose the pod itself", rising(true).remove("web-0"), over},
 	}.check(t)
 }

@@ -37,9 +37,20 @@ func overReadyBudget(v *view, t takedown, s *spec) string {
 	return overspent(v, t, &byReadiness, "Ready")
 }
 
+// risenSiblings counts the outdated pods of the same ReplicaSet that may still have looked down. A controller that shrinks
+// the set to be rid of one does not choose which pod goes, and the set may choose another once that one is Ready.
+func (v *view) risenSiblings(t takedown, s *spec) int {
+	if v.hasIdentity() || !t.Indirect || v.wants(t.pod, s) {
+		return 0
+	}
+	return v.count(func(p *pod) bool {
+		return p != t.pod && p.Revision == t.Revision && v.available(p, s) && v.sight.missedRise(p, s)
+	})
+}
+
 func overspent(v *view, t takedown, s *spec, was string) string {
 	out := v.outOfService(t, s)
-	if !v.healthy(t.pod, s) || out <= s.MaxUnavailable {
+	if !v.healthy(t.pod, s) || out-v.risenSiblings(t, s) <= s.MaxUnavailable {
 		return ""
 	}
 	var down []string
