@@ -74,7 +74,7 @@ explore: CLUSTER := local
 explore: build ## Search one target for new bugs; takes TARGET=, CLUSTER= and ARGS=
 	$(if $(filter kind,$(CLUSTER)),scripts/with-engine.sh )bin/rollcall explore --cluster $(CLUSTER) --out _artifacts/explore $(selection) $(ARGS)
 
-# Each exploration leaves its report in _artifacts/test.
+# Each exploration leaves its report under _artifacts.
 keep := -artifacts -outputdir $(CURDIR)
 
 explore-defects: SEEDS := 1,2,3

@@ -33,9 +33,13 @@ func needless(v *view, t takedown, s *spec) string {
 	case v.exempt(t, s):
 		return ""
 	case v.wants(t.pod, s) && !v.predates(t.pod, s) && !v.discredited(t.Revision):
-		return fmt.Sprintf("The controller %s, which was already on the wanted revision %s.", t, t.Revision)
+		return alreadyWanted(t)
 	}
 	return when(v.rules.InPlace && t.deleted && v.healthy(t.pod, s), "The controller %s, though this mode updates pods in place.", t)
+}
+
+func alreadyWanted(t takedown) string {
+	return fmt.Sprintf("The controller %s, which was already on the wanted revision %s.", t, t.Revision)
 }
 
 // exempt reports whether a takedown is no churn, whatever the pod's revision.
@@ -84,7 +88,7 @@ func (c *churn) succeed(v *view, p podChange) *breach {
 	delete(c.rolledBack, key)
 	switch {
 	case before != nil && before.Revision == p.Revision:
-		return v.breach(before.Name, v.stateOf(before, v.intent.latest()), "The controller deleted %s, which was already on the wanted revision %s.", before.Name, p.Revision)
+		return v.objection(before.Name, v.stateOf(before, v.intent.latest()), alreadyWanted(takedown{pod: before, deleted: true}))
 	case trusted && template == p.Template:
 		return v.breach(p.Name, updated, "The controller replaced a pod on the wanted revision %s, and the new %s has the very same template.", p.Revision, p.Name)
 	}

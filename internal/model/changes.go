@@ -44,7 +44,7 @@ func (w *Workload) Apply(s Spec) Outlook {
 		return maybe("a controller may refuse a scale-up until the scale-down has finished, and a pod is held")
 	case w.terms.FreshTemplate && s.Revision.Fault != "" && s.Revision != w.first:
 		return maybe("a controller may keep a faulty revision away, and make pods from an earlier one")
-	case w.terms.Status && before.Revision != nil && s.MinReadySeconds > before.MinReadySeconds && s.Revision == before.Revision:
+	case w.terms.Status && s.Revision == before.Revision && s.MinReadySeconds > before.MinReadySeconds:
 		return maybe("a status may go on counting pods that were available before minReadySeconds rose")
 	case w.terms.Status && w.shrinking:
 		return maybe("a status may call a rollout complete while pods that were scaled away remain")
