@@ -15,6 +15,7 @@ import (
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/internal/explore/generate"
 	"github.com/rollcall/rollcall/internal/grade"
+	"github.com/rollcall/rollcall/internal/lab"
 )
 
 func stock(g Gomega, name, mode string) plan.Case {
@@ -38,6 +39,23 @@ func TestAStuckCaseGoesOnWithTheOperatorsRemedy(t *testing.T) {
 	c, helps := stuckOnRollback(g, "ordered", "converged/broken/rollback").remedied()
 	g.Expect(helps).To(BeTrue())
 	g.Expect(fmt.Sprint(c.Scenario.Steps)).To(HaveSuffix("apply v1 expect settled delete pod 2 expect converged]"))
+}
+
+func TestACaseThatMetAnothersRestartGetsOneOfItsOwn(t *testing.T) {
+	g := NewWithT(t)
+	during := func(step int) string {
+		met := trial{Case: stock(g, "bad-image-rollback", "parallel")}
+		met.Evidence.Timeline = &timeline.Timeline{Entries: append(slices.Repeat([]timeline.Entry{{Step: &timeline.Step{}}}, step+1),
+			timeline.Entry{Stall: &timeline.Stall{Cause: lab.Restarting}})}
+		c, felt := met.withFeltRestart(met.upTo(3))
+		if !felt {
+			return ""
+		}
+		return fmt.Sprint(c.Scenario.Steps)
+	}
+	g.Expect(during(1)).To(HavePrefix("[apply v1 expect converged restart the controller apply v2"))
+	g.Expect(during(3)).To(HaveSuffix("restart the controller expect fault-visible]"))
+	g.Expect(during(4)).To(BeEmpty(), "the restart came after the failure")
 }
 
 func TestAGapCoversAFindingOfItsSignatureAndMode(t *testing.T) {

@@ -116,13 +116,25 @@ func (e *exploration) reduce(l lead) (_ lead, end ending) {
 		test(shrinking, []plan.Case{shorter})
 	}
 	// Shrinking takes dozens of tries, which are wasted on a failure that was only the load.
-	judged = false
-	if again := test(shrinking, []plan.Case{l.Case, l.Case}); shrinking.Err() == nil && !slices.Contains(again, true) {
-		if judged {
+	comesBack := func(c plan.Case) bool {
+		judged = false
+		return slices.Contains(test(shrinking, []plan.Case{c, c}), true) || shrinking.Err() != nil
+	}
+	if !comesBack(l.Case) {
+		if !judged {
+			// The busy cluster is too slow to tell, so the lead goes to the quiet one as it is.
+			return l, end
+		}
+		// Another case's restart may be what the failure needs. One restart can fail every case that is under way, and one of them shows that.
+		restarted, felt := l.first.withFeltRestart(l.Case)
+		if !felt || !e.tryingRestart.TryLock() {
 			return l, dropped
 		}
-		// The busy cluster is too slow to tell, so the lead goes to the quiet one as it is.
-		return l, end
+		defer e.tryingRestart.Unlock()
+		if !comesBack(restarted) {
+			return l, dropped
+		}
+		l.Case = restarted
 	}
 	l.Case = shrink.Case(shrinking, l.Case, test)
 	return l, end
@@ -199,17 +211,7 @@ func (e *exploration) retryApart(ctx context.Context, cases []plan.Case, crash b
 func (e *exploration) pursueAll(ctx context.Context, t trial) (stale []int) {
 	for _, failure := range t.failures() {
 		index := t.stepAt(failure.At)
-		c := t.upTo(index)
-		k := kind{t.Mode, failure.Signature}
-		if at, felt := t.feltRestart(); felt && at <= index && e.docket.wasDropped(k) {
-			// Another case's restart may be what this kind of failure needs.
-			steps := c.Scenario.Steps
-			at = max(at, 1)
-			if with := generate.With(c, steps[:at], []scenario.Step{{RestartController: true}}, steps[at:]); generate.Fair(with) {
-				c = with
-			}
-		}
-		if !e.pursue(ctx, lead{k, c, t}) {
+		if !e.pursue(ctx, lead{kind{t.Mode, failure.Signature}, t.upTo(index), t}) {
 			stale = append(stale, index)
 		}
 	}

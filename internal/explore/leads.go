@@ -115,11 +115,6 @@ func (d *docket) hasRelative(k kind) bool {
 	return false
 }
 
-func (d *docket) wasDropped(k kind) (was bool) {
-	d.with(k, func(f *file) { was = f.dropped > 0 })
-	return was
-}
-
 // open returns the leads that are being followed up.
 func (d *docket) open() (leads []lead) {
 	d.mu.Lock()

@@ -72,13 +72,20 @@ func (t trial) crashed() bool {
 	return slices.ContainsFunc(t.entries(), func(entry timeline.Entry) bool { return entry.Crash != nil })
 }
 
-// feltRestart returns the index of the step during which another case restarted the controller.
-func (t trial) feltRestart() (index int, felt bool) {
+// withFeltRestart returns c, which has the trial's first steps, with a restart of its own where another case's came during them.
+func (t trial) withFeltRestart(c plan.Case) (_ plan.Case, felt bool) {
 	at := slices.IndexFunc(t.entries(), func(entry timeline.Entry) bool { return entry.Stall != nil && entry.Stall.Cause == lab.Restarting })
 	if at < 0 || t.Scenario.Restarts() {
-		return 0, false
+		return c, false
 	}
-	return t.stepAt(t.entries()[at].At), true
+	steps, index := c.Scenario.Steps, t.stepAt(t.entries()[at].At)
+	if index >= len(steps) {
+		return c, false
+	}
+	// Unless it ended the case, the step that was under way comes first, so that the controller has something to forget.
+	index = max(min(index+1, len(steps)-1), 1)
+	c = generate.With(c, steps[:index], []scenario.Step{{RestartController: true}}, steps[index:])
+	return c, generate.Fair(c)
 }
 
 // remedied returns the case with the operator's remedy written into it as steps, so that it can go on past a stuck rollout.

@@ -46,7 +46,7 @@ func main() {
 	ctrl.SetLogger(logr.Discard())
 	config := ctrl.GetConfigOrDie()
 	config.QPS = -1
-	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: server.Options{BindAddress: "0"}})
+	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: server.Options{BindAddress: "0"}, Client: client.Options{Cache: &client.CacheOptions{Unstructured: true}}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -3,6 +3,8 @@ package generate
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/stage"
 )
@@ -15,6 +17,12 @@ var nodeOptions = []option{
 	{0.3, func(_ *draft, s *scenario.Scenario) { s.Nodes = &scenario.Nodes{Count: s.Nodes.Count, Zones: 2} }},
 	{0.6, func(d *draft, s *scenario.Scenario) {
 		s.Workload.Placement = new(oneOf(d, scenario.OnePerNode, scenario.OnePerNode, scenario.OnePerNode, scenario.SpreadOverZones))
+	}},
+	// A surge takes the last free node, which a replacement may then need.
+	{0.2, func(_ *draft, s *scenario.Scenario) {
+		if s.Workload.Placement != nil {
+			s.Workload.Replicas, s.Workload.MaxSurge = new(s.Nodes.Count), new(intstr.FromInt(1))
+		}
 	}},
 	{0.35, func(d *draft, s *scenario.Scenario) {
 		s.Workload.DisruptionBudget = &scenario.DisruptionBudget{MinAvailable: max(d.first().Replicas-1, 1), AlwaysEvictsUnready: d.chance(0.3)}

@@ -31,7 +31,7 @@ var options = []option{
 	{0.35, func(d *draft, s *scenario.Scenario) { s.Workload.StopSeconds = new(oneOf(d, 2, 2, 5)) }},
 	{0.2, holdTo(scenario.Status)},
 	{0.12, holdTo(scenario.FreshTemplate)},
-	{0.3, func(d *draft, s *scenario.Scenario) {
+	{0.6, func(d *draft, s *scenario.Scenario) {
 		if s.Workload.MaxSurge != nil {
 			holdTo(scenario.StrictSurge)(d, s)
 		}
