@@ -24,9 +24,13 @@ func (p *pass) places() (replicas, spares []*corev1.Pod) {
 		replicas = append(replicas, p.at(index))
 	}
 	outdated := slices.ContainsFunc(replicas, p.outdated)
-	// A spare stays until the last pod that it stands in for is back.
-	needed := outdated || p.at(len(replicas)) != nil && slices.ContainsFunc(replicas, func(pod *corev1.Pod) bool { return !p.available(pod) })
 	surge, _ := intstr.GetScaledValueFromIntOrPercent(&p.Spec.MaxSurge, len(replicas), true)
+	surging := false
+	for index := range surge {
+		surging = surging || p.at(len(replicas)+index) != nil
+	}
+	// The spares stay until the last pod that they stand in for is back.
+	needed := outdated || surging && slices.ContainsFunc(replicas, func(pod *corev1.Pod) bool { return !p.available(pod) })
 	switch {
 	case !needed, p.has("drops-surge-early") && !outdated:
 		surge = 0

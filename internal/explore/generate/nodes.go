@@ -36,6 +36,7 @@ var nodeActs = []move{
 	{3, onNode(func(ordinal *int) scenario.Step { return scenario.Step{CordonNode: ordinal} })},
 	{6, onNode(func(ordinal *int) scenario.Step { return scenario.Step{LoseNode: ordinal} })},
 	{1, onNode(func(ordinal *int) scenario.Step { return scenario.Step{DeleteNode: ordinal} })},
+	{30, drainAndUpdate},
 	{2, addNode},
 	{2, mendNode},
 }
@@ -47,6 +48,17 @@ func onNode(step func(ordinal *int) scenario.Step) func(*draft) []scenario.Step 
 		}
 		return onPod(step)(d)
 	}
+}
+
+// drainAndUpdate has an update come while a drained pod is still stopping, and so uses up the budget. Single moves seldom meet that moment.
+func drainAndUpdate(d *draft) []scenario.Step {
+	state := d.state()
+	if d.Scenario.Nodes == nil || d.Scenario.Workload.StopSeconds == nil || state.Replicas < 2 || d.last().Expect != scenario.Converged {
+		return nil
+	}
+	// An update begins with the last pod, so that one would go anyway.
+	ordinal := state.StartOrdinal + d.random.IntN(state.Replicas-1)
+	return append([]scenario.Step{{DrainNode: &ordinal}, {Wait: "1s"}}, apply(d.next())...)
 }
 
 func addNode(d *draft) []scenario.Step {

@@ -1,0 +1,158 @@
+package test
+
+import (
+	"bufio"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/matchers"
+	"github.com/rollcall/rollcall/framework/plan"
+	"github.com/rollcall/rollcall/framework/report"
+	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/framework/target"
+)
+
+var (
+	exploreSeeds = flag.String("explore-seeds", "", "have the explorer look for each defect, and for the founding bugs, with each of these seeds, such as 1,2,3")
+	exploreSound = flag.Int("explore-sound", 0, "have the explorer run so many cases on the sound controller and its habits")
+)
+
+// queueDefects show only on a workload that has a queue.
+var queueDefects = []string{"ignores-quota", "frees-quota-early", "keeps-finalizer", "keeps-gate", "leaks-quota"}
+
+// nodeDefects show only in a case that has nodes of its own.
+var nodeDefects = []string{
+	"abandons-disrupted-pods", "counts-evicted-pods", "drops-claims-of-unscheduled-pods", "hurries-drains", "drops-the-disruption-budget", "keeps-surge-in-the-way", "replaces-lost-pods",
+}
+
+func TestTheExplorerFindsEachDefect(t *testing.T) {
+	if *exploreSeeds == "" {
+		t.Skip("SKIPPED: this takes hours. `make explore-defects` runs it.")
+	}
+	all := []string{"panics-on-bare-strategy"}
+	for _, want := range defects {
+		all = append(all, want.defect)
+	}
+	var mu sync.Mutex
+	var replays []plan.Case
+	u := newUser(t)
+	sound := map[bool]*target.Target{false: flawedTarget(u, "none", false), true: flawedTarget(u, "none-queued", true)}
+	t.Run("time", func(t *testing.T) {
+		for _, defect := range slices.Compact(slices.Sorted(slices.Values(all))) {
+			t.Run(defect, func(t *testing.T) {
+				t.Parallel()
+				queued := slices.Contains(queueDefects, defect)
+				prepare := func(u *user) []string {
+					flawedTarget(u, defect, queued)
+					return []string{"--target", "flawed.yaml", "--fail-fast", fmt.Sprint("--nodes=", slices.Contains(nodeDefects, defect))}
+				}
+				timeToFind(t, 5*time.Minute, "", prepare, func(found *scenario.Scenario) {
+					mu.Lock()
+					defer mu.Unlock()
+					found.Name = defect + found.Name[strings.LastIndex(found.Name, "-"):]
+					replays = append(replays, plan.Cross(sound[queued], []*scenario.Scenario{found})...)
+				})
+			})
+		}
+	})
+	// A finding is the defect's only if the same controller passes it with the defect off.
+	for _, result := range complete(u, replays).Results {
+		t.Run(result.Name(), func(t *testing.T) { NewWithT(t).Expect(result).To(matchers.Pass()) })
+	}
+}
+
+// timeToFind explores with each seed, and holds the median time to a finding with this signature, or any, to the limit.
+func timeToFind(t *testing.T, limit time.Duration, signature string, prepare func(*user) []string, check func(found *scenario.Scenario)) {
+	var times []time.Duration
+	for seed := range strings.SplitSeq(*exploreSeeds, ",") {
+		u := newUser(t)
+		u.dir = filepath.Join(t.ArtifactDir(), "seed-"+seed)
+		u.Expect(os.Mkdir(u.dir, 0o755)).To(Succeed())
+		args := append([]string{"explore", "--cluster", "local", "--seed", seed, "--for", limit.String()}, prepare(u)...)
+		began := time.Now()
+		output := u.exploreUntil(signature, args)
+		at := slices.IndexFunc(u.findings(), func(result report.Result) bool { return strings.Contains(result.Signature, signature) })
+		if at < 0 {
+			t.Logf("seed %s: not found:\n%s", seed, output)
+			times = append(times, 2*limit)
+			continue
+		}
+		finding := u.findings()[at]
+		name := filepath.Join("_artifacts", report.FindingsFolder, finding.Scenario+".yaml")
+		file, err := os.Stat(filepath.Join(u.dir, name))
+		u.Expect(err).NotTo(HaveOccurred())
+		found, err := scenario.Read(name, strings.NewReader(u.read(name)))
+		u.Expect(err).NotTo(HaveOccurred())
+		check(found)
+		times = append(times, file.ModTime().Sub(began).Round(time.Second))
+		t.Logf("seed %s: %s, %d cases, %s (%s): %s", seed, times[len(times)-1], u.report().Explorations[0].Cases, finding.Signature, finding.Mode, finding.Rule)
+	}
+	slices.Sort(times)
+	NewWithT(t).Expect(times[len(times)/2]).To(BeNumerically("<=", limit))
+}
+
+// exploreUntil interrupts the explorer once it has a finding with this signature, and returns its output.
+func (u *user) exploreUntil(signature string, args []string) string {
+	cmd := u.command(args...)
+	pipe, err := cmd.StdoutPipe()
+	u.Expect(err).NotTo(HaveOccurred())
+	cmd.Stderr = cmd.Stdout
+	u.Expect(cmd.Start()).To(Succeed())
+	var output strings.Builder
+	interrupt := sync.OnceValue(func() error { return cmd.Process.Signal(syscall.SIGINT) })
+	for lines := bufio.NewScanner(io.TeeReader(pipe, &output)); lines.Scan(); {
+		if line := lines.Text(); strings.Contains(line, "Finding: ") && strings.Contains(line, signature) {
+			u.Expect(interrupt()).To(Succeed())
+		}
+	}
+	u.Expect(exitCode(cmd.Wait())).To(BeElementOf(0, 1, report.ExitInterrupted), output.String())
+	return output.String()
+}
+
+func TestTheExplorerFindsTheFoundingBugs(t *testing.T) {
+	if *exploreSeeds == "" {
+		t.Skip("SKIPPED: this builds two old controllers. `make explore-defects` runs it.")
+	}
+	for old, signature := range map[string]string{"kruise-1.5.1": "budget/outdated/", "kueue-0.9.1": "converged/finalizer/"} {
+		t.Run(old, func(t *testing.T) {
+			timeToFind(t, 10*time.Minute, signature, func(u *user) []string {
+				u.rollcall(0, "prepare", "--cluster", "local", "--target", old)
+				return []string{"--target", old}
+			}, func(found *scenario.Scenario) { t.Log(found.Steps) })
+		})
+	}
+}
+
+func TestTheExplorerFindsNothingInASoundController(t *testing.T) {
+	if *exploreSound == 0 {
+		t.Skip("SKIPPED: this takes an hour. `make explore-sound` runs it.")
+	}
+	variants := []string{"none", "none-queued"}
+	for _, sound := range habits {
+		variants = append(variants, sound.habit)
+	}
+	// That one stands for someone else's act, which no scenario of the explorer's allows for.
+	variants = slices.DeleteFunc(slices.Compact(variants), func(variant string) bool { return variant == "meets-a-drain" })
+	for _, variant := range variants {
+		t.Run(variant, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.dir = t.ArtifactDir()
+			flawedTarget(u, variant, variant == "none-queued")
+			t.Log(u.explore(0, "--target", "flawed.yaml", "--cases", fmt.Sprint(*exploreSound/len(variants)+1)))
+			u.Expect(u.report().Results).To(HaveEach(HaveField("Verdict", judge.Pass)))
+		})
+	}
+}
