@@ -51,6 +51,7 @@ func TestAScenarioCanForbidNewPodsOnAnOutdatedTemplate(t *testing.T) {
 		return parallel(append(options, replicas(2))...).to("v2", replicas(4))
 	}
 	fresh := also(scenario.FreshTemplate)
+	surging := func() *story { return parallel(fresh, replicas(2), maxSurge(1)).to("v2").seen().to("v3", replicas(3)) }
 	stale := unsafe("fresh-template/new/update", "web-2 was created on v1, though the template had changed to v2.")
 	verdicts{
 		{"on the new template", growing(fresh).start(2, "v2"), pass},
@@ -60,6 +61,8 @@ func TestAScenarioCanForbidNewPodsOnAnOutdatedTemplate(t *testing.T) {
 		{"below the partition", parallel(fresh).to("v2", replicas(4), partition(4)).start(3, "v1"), pass},
 		{"surge below the partition", parallel(fresh, maxSurge(1)).to("v2", partition(4)).seen().start(3, "v1"), pass},
 		{"surge above it", parallel(fresh, maxSurge(1)).to("v2", partition(3)).seen().start(3, "v1"), unsafe("fresh-template/new/update", "")},
+		{"surge for the update before, which may be all that it has seen", surging().start(2, "v2"), pass},
+		{"but not once it has seen this one", surging().seen().start(2, "v2"), unsafe("fresh-template/new/update", "web-2 was created on v2")},
 		{"where the partition is the rule that breaks", parallel(fresh).to("v2", replicas(4), partition(4)).start(3, "v2"), unsafe("partition/new/update", "")},
 	}.check(t)
 }

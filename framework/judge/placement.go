@@ -20,7 +20,7 @@ func (j *Judge) checkPlacement(p placement) {
 // wantsPlaced reports whether a controller that had this spec would have had cause to put this pod on its revision.
 func (v *view) wantsPlaced(p *pod, s *spec) bool {
 	if v.rules.Ordinals {
-		return v.wants(p, s) && (p.extra || s.covers(p.Ordinal))
+		return v.wants(p, s) && (p.extra || s.covers(p.Ordinal) || v.inSurgeRange(p, s))
 	}
 	return v.wants(p, s) && v.count(func(other *pod) bool { return other.Live() && other.Revision == p.Revision }) <= v.allPods(s)
 }
