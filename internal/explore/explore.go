@@ -101,8 +101,8 @@ type exploration struct {
 	// stop ends everything, with errEnough or with what went wrong.
 	stop      context.CancelCauseFunc
 	following sync.WaitGroup
-	// tryingRestart is held for the one lead that is being tried with another case's restart.
-	tryingRestart sync.Mutex
+	// tryingRestart is held for the one lead that is being tried with another case's restart, and deciding for one that may end the exploration.
+	tryingRestart, deciding sync.Mutex
 	// retries counts the shrinker's cases, and dropped the failures that did not come back.
 	retries, dropped atomic.Int64
 }

@@ -30,6 +30,11 @@ func (e *exploration) pursue(ctx context.Context, l lead) (taken bool) {
 
 // follow shrinks a lead and confirms it.
 func (e *exploration) follow(ctx context.Context, l lead) ending {
+	if e.options.FailFast && withGapFor(l.first) == e.target {
+		// One bug often gives many leads, and the first that is confirmed ends it all.
+		e.deciding.Lock()
+		defer e.deciding.Unlock()
+	}
 	l, end := e.reduce(l)
 	e.docket.update(l)
 	switch {
