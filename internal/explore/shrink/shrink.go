@@ -6,6 +6,7 @@ package shrink
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/plan"
@@ -22,7 +23,12 @@ func Case(ctx context.Context, failing plan.Case, fails Test) plan.Case {
 	s.round(ctx, lengthEdits(s.best))
 	for ctx.Err() == nil && s.round(ctx, allEdits(s.best)) {
 	}
-	return renamed(s.best.packed())
+	// A name is part of its template, so even a change of names can lose the failure.
+	best := s.best.packed()
+	if tidy := renamed(best); !reflect.DeepEqual(tidy.Scenario.Steps, best.Scenario.Steps) && ctx.Err() == nil && fails(ctx, []plan.Case{tidy})[0] {
+		return tidy
+	}
+	return best
 }
 
 // WithoutLastAct returns the case without the last step that changes something, and whether that is fair.

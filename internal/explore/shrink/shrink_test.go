@@ -53,6 +53,16 @@ func TestOnlyWhatTheFailureNeedsIsLeft(t *testing.T) {
 	g.Expect(failing.Scenario.Steps).To(HaveLen(9), "the case that was given has been changed")
 }
 
+func TestRevisionsAreRenamedOnlyIfTheFailureStays(t *testing.T) {
+	g := NewWithT(t)
+	failing := parallel(g, "replicas: 1", "apply: {revision: v3}", "apply: {revision: v1}", "expect: converged")
+	updates := func(s *scenario.Scenario) bool { return len(s.Revisions()) == 2 }
+	updatesToV1 := func(s *scenario.Scenario) bool { return updates(s) && s.Revisions()[1].Name == "v1" }
+	g.Expect(shrink.Case(t.Context(), failing, bug(g, new(0), updates)).Scenario).To(Equal(
+		parallel(g, "replicas: 1", "apply: {revision: v1}", "apply: {revision: v2}", "expect: converged").Scenario))
+	g.Expect(shrink.Case(t.Context(), failing, bug(g, new(0), updatesToV1)).Scenario).To(Equal(failing.Scenario))
+}
+
 func TestAShrunkCaseStillFails(t *testing.T) {
 	g := NewWithT(t)
 	sample := parallel(g, "", "apply: {revision: v1}", "expect: converged")
