@@ -20,7 +20,9 @@ func scaledOutOfTurn(v *view, t takedown, s *spec) string {
 		unseen := p.Live() && v.sight.missedBirth(p, s)
 		return p.Set == t.Set && p.Ordinal > t.Ordinal && !v.counts(p, s) && !p.Terminal && !unseen
 	})
-	if higher == nil || v.counts(t.pod, s) || !t.Serving() {
+	// A controller may keep a pod as surge, and then to replace it is part of the update.
+	replacedAsSurge := v.inSurgeRange(t.pod, s) && !v.wants(t.pod, s)
+	if higher == nil || v.counts(t.pod, s) || replacedAsSurge || !t.Serving() {
 		return ""
 	}
 	return fmt.Sprintf("The controller %s in a scale-down before %s had stopped.", t, higher.Name)
