@@ -30,11 +30,6 @@ func (e *exploration) pursue(ctx context.Context, l lead) (taken bool) {
 
 // follow shrinks a lead and confirms it.
 func (e *exploration) follow(ctx context.Context, l lead) ending {
-	if e.options.FailFast && withGapFor(l.first) == e.target {
-		// One bug often gives many leads, and the first that is confirmed ends it all.
-		e.deciding.Lock()
-		defer e.deciding.Unlock()
-	}
 	l, end := e.reduce(l)
 	e.docket.update(l)
 	switch {
@@ -140,6 +135,11 @@ func (e *exploration) reduce(l lead) (_ lead, end ending) {
 			return l, dropped
 		}
 		l.Case = restarted
+	}
+	if e.options.FailFast && withGapFor(l.first) == e.target {
+		// One bug often gives many leads, and the first that is confirmed ends it all.
+		e.deciding.Lock()
+		defer e.deciding.Unlock()
 	}
 	l.Case = shrink.Case(shrinking, l.Case, test)
 	return l, end

@@ -147,6 +147,8 @@ func (d *Driver) stallFor(cause string) (resume func()) {
 		defer d.stalling.Unlock()
 		d.stallers[cause] += change
 		d.stall(cause, d.stallers[cause] > 0)
+		// How quick the controller was before says nothing of the backlog that it has after.
+		d.answers.Clear()
 	}
 	count(1)
 	return func() { count(-1) }
