@@ -27,6 +27,8 @@ var nodeOptions = []option{
 	{0.35, func(d *draft, s *scenario.Scenario) {
 		s.Workload.DisruptionBudget = &scenario.DisruptionBudget{MinAvailable: max(d.first().Replicas-1, 1), AlwaysEvictsUnready: d.chance(0.3)}
 	}},
+	// Nothing can land in the middle of a drain unless the pods take a while to stop.
+	{0.4, func(_ *draft, s *scenario.Scenario) { s.Workload.StopSeconds = new(5) }},
 	{0.5, func(_ *draft, s *scenario.Scenario) { s.Workload.EvictAfterSeconds = new(0) }},
 }
 
