@@ -22,6 +22,20 @@ func TestOrder(t *testing.T) {
 	}.check(t)
 }
 
+func TestAControllerThatRollsBackByItselfPassesOverPodsThatAreBack(t *testing.T) {
+	const skipped = "order/outdated/update"
+	// web-0 has got v2 by being lost, and web-2 has been on the next revision and come back to v1.
+	back := func(fault ...podEdit) *story {
+		return ordered().to("v2").lose("web-0").start(0, "v2").to("v3").seen().replace(2, "v3", fault...).seen().lose("web-2").start(2, "v1").seen()
+	}
+	verdicts{
+		{"to a pod on another revision", back(crashing).replace(0, "v1"), pass},
+		{"but not while the revision has shown no fault", back().replace(0, "v1"), unsafe(skipped, "web-0 before web-2")},
+		{"nor to a pod that is back itself", back(crashing).replace(1, "v1"), unsafe(skipped, "web-1 before web-2")},
+		{"nor past one that is not", back(crashing).lose("web-1").start(1, "v2").seen().replace(0, "v1"), unsafe(skipped, "web-0 before web-2")},
+	}.check(t)
+}
+
 func TestOrderedReadyCreatesOnePodAtATime(t *testing.T) {
 	const early = "ordered-ready/new/creation"
 	pair := func() *story { return ordered(maxUnavailable(2)).to("v2") }

@@ -39,6 +39,11 @@ var strategies = []strategy{{
 	waives:    []scenario.Invariant{scenario.FreshTemplate},
 	placement: func(v *view, _ placement) bool { return v.knownFaulty(v.spec.Revision) },
 }, {
+	name:     "Take a pod back to that old revision, past higher pods that have it",
+	source:   "test/flawed: rolls-back-by-itself",
+	waives:   []scenario.Invariant{scenario.Order},
+	takedown: (*view).rollsBackInOrder,
+}, {
 	name:     "Replace a pod because the operator writes a setting into its template",
 	source:   "docs/targets.md: revisionLabel",
 	waives:   []scenario.Invariant{scenario.NoChurn},
@@ -109,6 +114,17 @@ func (v *view) restarts(t takedown) bool {
 	revisionShowed := v.spec.shown && v.faulty(t.pod) && !t.Serving()
 	broken := (t.showed || groupShowed || revisionShowed) && (v.faulty(t.pod) || !t.Serving())
 	return broken && v.belongs(t.pod) && v.wants(t.pod)
+}
+
+// rollsBackInOrder reports whether the pod is the highest that a controller which has given the latest revision up has yet to replace.
+func (v *view) rollsBackInOrder(t takedown) bool {
+	higher := func(p *pod) bool { return p.Set == t.Set && p.Ordinal > t.Ordinal && v.belongs(p) && v.available(p) }
+	next := v.find(higher)
+	if next == nil || next.Revision == t.Revision || !v.knownFaulty(v.spec.Revision) {
+		return false
+	}
+	wasRolledOut := next.Revision == v.spec.old || v.spec.maybeOld[next.Revision]
+	return wasRolledOut && v.find(func(p *pod) bool { return higher(p) && p.Revision != next.Revision }) == nil
 }
 
 // deletesInsteadOfUpdating reports whether a healthy pod is deleted in a mode that updates pods in place.
