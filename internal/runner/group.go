@@ -44,11 +44,12 @@ func supported(cases []plan.Case) []plan.Case {
 	return slices.DeleteFunc(slices.Clone(cases), func(c plan.Case) bool { return c.Unsupported() != "" })
 }
 
-// weight is highest for the groups that take longest: those that install manifests, then those that wait out deadlines.
+// weight is highest for the groups that take longest: those that install manifests, then those that start
+// a controller, whose every fault is held for its quiet time, then those that wait out deadlines.
 func (g group) weight() int {
 	weight := len(g.target().KnownGaps)
 	if controller := g.target().Controller; controller != nil {
-		weight += 100 * len(controller.Manifests)
+		weight += 100 + 1000*len(controller.Manifests)
 	}
 	return weight
 }
