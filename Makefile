@@ -17,6 +17,7 @@ JOB_IMAGE ?= localhost/rollcall/job:dev
 # The scenarios of the short runs.
 CORE := rolling-update,bad-image-rollback,unschedulable-resources,missing-secret,crashloop-rollback,crashloop-max-unavailable
 ECOSYSTEM := lws prometheus-operator prometheus-operator-repair argo-rollouts kruise-cloneset kruise-daemonset
+ECOSYSTEM_ON_KIND := cloudnative-pg
 
 # These match the flags that Kubernetes is built with, so the two builds share compiled packages.
 export CGO_ENABLED := 0
@@ -108,6 +109,7 @@ lint: ## Check formatting, lint rules, the layers and the workflows
 	go build ./...
 	$(GOLANGCI_LINT) run ./...
 	cd examples/suite && go build ./... && $(GOLANGCI_LINT) run ./...
+	cd scripts/coredns && $(GOLANGCI_LINT) run ./...
 	$(ACTIONLINT)
 
 examples: build ## Run the example targets and the example module; takes SCENARIO=
@@ -122,12 +124,12 @@ generate: ## Rewrite the generated Go source, the schemas and the docs' list of 
 report: e2e ## Rewrite REPORT.md from a run of the default matrix; `make e2e-docker report` runs that on Docker
 	cp _artifacts/report.md REPORT.md
 
-ecosystem: TARGET := $(ECOSYSTEM)
+ecosystem: TARGET = $(if $(engine),$(ECOSYSTEM_ON_KIND),$(ECOSYSTEM))
 ecosystem: CLUSTER := local
-ecosystem: build ## Run the third-party targets, and rewrite their results in docs/ecosystem.md; takes TARGET=, SCENARIO= and ARGS=
+ecosystem: build ## Run the third-party targets, and rewrite their results in docs/ecosystem.md; takes CLUSTER=kind, TARGET=, SCENARIO= and ARGS=
 	rm -f _artifacts/ecosystem/report.json
 	$(engine) bin/rollcall run --cluster $(CLUSTER) --out _artifacts/ecosystem $(selection) $(ARGS); code=$$?; \
-	if test -f _artifacts/ecosystem/report.json; then go run ./scripts/ecosystem -targets '$(ECOSYSTEM)' _artifacts/ecosystem || exit; fi; exit $$code
+	if test -f _artifacts/ecosystem/report.json; then go run ./scripts/ecosystem -targets '$(ECOSYSTEM_ON_KIND) $(ECOSYSTEM)' _artifacts/ecosystem || exit; fi; exit $$code
 
 bench: build ## Measure the figures of docs/performance.md; ARGS= names some of them, and BASE= a commit to compare with
 	BASE=$(call quote,$(BASE)) go run ./scripts/bench $(ARGS)

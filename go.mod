@@ -37,6 +37,7 @@ require (
 
 require (
 	al.essio.dev/pkg/shellescape v1.5.1
+	github.com/distribution/reference v0.6.0
 	github.com/google/cel-go v0.29.2
 	golang.org/x/net v0.57.0
 	golang.org/x/sync v0.22.0

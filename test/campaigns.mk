@@ -50,6 +50,9 @@ enforcer-memory: ## Measure the enforcer's memory at 10,000 pods (Linux)
 enforcer-on-kind: ## Show on a real kubelet that never-started spares a pod in its postStart hook
 	scripts/with-engine.sh $(call campaign,^TestNeverStartedOnARealKubelet$$)
 
+etcd-defects: ## Show that a real etcd loses data and availability under defective controllers, and neither under the sound one
+	scripts/with-engine.sh $(call campaign,^TestARealEtcdShowsWhatADefectCosts$$)
+
 test-kind: job-image ## Test --install, clean and the Job on kind
 	bin/rollcall prepare --cluster local
 	scripts/with-engine.sh $(call campaign,^TestOnKind)

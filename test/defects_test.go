@@ -291,7 +291,14 @@ func TestEveryScenarioCanFailAndEveryInvariantIsNeeded(t *testing.T) {
 	for _, s := range catalog.Scenarios {
 		g.Expect(failing).To(ContainElement(s.Name), "no defect and no real controller fails this scenario")
 	}
+	recorded, err := os.ReadFile("recorded/testdata/verdicts.txt")
+	g.Expect(err).NotTo(HaveOccurred())
 	for _, invariant := range scenario.Invariants() {
+		// These need more than the target of test/flawed has.
+		if slices.Contains([]scenario.Prerequisite{scenario.NeedsClient, scenario.NeedsSets, scenario.NeedsRole}, invariant.Terms().Needs) {
+			g.Expect(string(recorded)).To(MatchRegexp(`[ +]%s/`, invariant), "no recorded run breaks this invariant")
+			continue
+		}
 		g.Expect(alone).To(ContainElement(string(invariant)), "no defect is caught by this invariant alone")
 	}
 }

@@ -16,8 +16,25 @@ import (
 	"github.com/rollcall/rollcall/internal/workload/app"
 )
 
-// Load puts an image archive, which write produces, on the node.
-func (c *Cluster) Load(write func(io.Writer) error) error { return load(c.node, write) }
+// Load puts an image archive, which write produces, on every node.
+func (c *Cluster) Load(write func(io.Writer) error) error {
+	return c.onEachNode(func(node nodes.Node) error { return load(node, write) })
+}
+
+func (c *Cluster) onEachNode(work func(nodes.Node) error) error {
+	for _, node := range append([]nodes.Node{c.node}, c.workers.nodes...) {
+		if err := work(node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Build has the engine build an image under some names, from a Dockerfile's text, a folder or both. It needs Prepare, and no node.
+func (c *Cluster) Build(ctx context.Context, names []string, dockerfile, dir string) error {
+	c.options.Cache.Say("Building the image %s", names[0])
+	return c.engine.Build(ctx, names, dockerfile, dir, c.options.Cache.IsOffline())
+}
 
 func load(node nodes.Node, write func(io.Writer) error) error {
 	reader, writer := io.Pipe()
@@ -35,10 +52,10 @@ func load(node nodes.Node, write func(io.Writer) error) error {
 	return nil
 }
 
-// Provide makes sure that the node has an image. It goes through the engine, which has the user's
+// Provide makes sure that every node has an image. It goes through the engine, which has the user's
 // mirrors and logins, and keeps the image for the next cluster. Failing that, the node pulls it.
 func (c *Cluster) Provide(ctx context.Context, image string) error {
-	return c.provide(ctx, c.node, image)
+	return c.onEachNode(func(node nodes.Node) error { return c.provide(ctx, node, image) })
 }
 
 func (c *Cluster) provide(ctx context.Context, node nodes.Node, image string) error {

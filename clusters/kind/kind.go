@@ -120,10 +120,8 @@ func (c *Cluster) Create(ctx context.Context, _ ...string) (_ string, err error)
 		return "", err
 	}
 	for _, image := range c.options.WorkloadImages {
-		for _, node := range all {
-			if err := c.provide(ctx, node, image); err != nil {
-				return "", err
-			}
+		if err := c.Provide(ctx, image); err != nil {
+			return "", err
 		}
 	}
 	return kubeconfig, nil
@@ -183,8 +181,7 @@ etcd:
 	}
 	if offline {
 		config.Networking.DisableDefaultCNI = true
-		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches,
-			"kind: InitConfiguration\nskipPhases: [preflight, addon/coredns]")
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: InitConfiguration\nskipPhases: [preflight]")
 	}
 	c.addWorkers(config)
 	return config

@@ -86,6 +86,9 @@ func (v *view) obstacle() (*pod, string) {
 			}
 		}
 	}
+	if job := v.brokenJob(); job != "" {
+		return nil, job
+	}
 	live, wanted := v.count(func(p *pod) bool { return p.Live() }), v.allPods()
 	if p := v.find(func(p *pod) bool { return p.Live() && !v.wants(p) }); p != nil && live >= wanted {
 		if v.protects(p) {

@@ -52,7 +52,7 @@ type breach struct {
 	pod, message string
 	state        podState
 	change       change
-	// mayBeDelay says that a sound controller could have caused it, if other cases held up one of its writes.
+	// mayBeDelay says that a sound controller could have caused it, if other cases held up one of its writes, or slowed the application.
 	mayBeDelay bool
 }
 
@@ -118,13 +118,14 @@ func (j *Judge) checkPod(p podChange) {
 }
 
 func (j *Judge) checkEntry(entry timeline.Entry) {
-	j.record(j.ask(func(c namedCheck) *breach { return tell(c.entry, j.present, entry) })...)
+	j.record(j.ask(func(c namedCheck) *breach { return j.noteDelay(tell(c.entry, j.present, entry)) })...)
 }
 
 func (j *Judge) checkSpan(span timeline.Time) {
-	j.record(j.ask(func(c namedCheck) *breach {
-		found := tell(c.elapse, j.present, span)
-		j.delayed = j.delayed || found != nil && found.mayBeDelay && !j.decided()
-		return found
-	})...)
+	j.record(j.ask(func(c namedCheck) *breach { return j.noteDelay(tell(c.elapse, j.present, span)) })...)
+}
+
+func (j *Judge) noteDelay(found *breach) *breach {
+	j.delayed = j.delayed || found != nil && found.mayBeDelay && !j.decided()
+	return found
 }

@@ -167,6 +167,12 @@ func (j *Judge) Observe(entry timeline.Entry) {
 		j.observeNode(entry.Node)
 	case entry.Eviction != nil:
 		j.world.refusals[entry.Eviction.UID] = entry.Eviction.Refusal
+	case entry.JobPod != nil:
+		j.observeJobPod(entry.JobPod)
+	case entry.Operation != nil:
+		j.observeOperation(entry.Operation)
+	case entry.ReadBack != nil:
+		j.observeReadBack(entry.ReadBack)
 	case entry.Stall != nil:
 		j.clock.observeStall(entry.Stall)
 	case entry.Canary != nil:

@@ -102,11 +102,11 @@ func (v *view) fits(p *pod, node timeline.Node) bool {
 	case !open, slices.ContainsFunc(p.Claims, elsewhere):
 		return false
 	case placement == scenario.OnePerNode:
-		return v.find(func(other *pod) bool { return other.Node == node.Name && !other.Terminal }) == nil
+		return v.find(func(other *pod) bool { return other.Node == node.Name && other.Set == p.Set && !other.Terminal }) == nil
 	case placement == scenario.SpreadOverZones:
 		pods := map[string]int{}
 		for _, one := range v.nodes {
-			pods[one.Zone] += v.count(func(other *pod) bool { return other.Node == one.Name && other.Live() })
+			pods[one.Zone] += v.count(func(other *pod) bool { return other.Node == one.Name && other.Set == p.Set && other.Live() })
 		}
 		return pods[node.Zone] == slices.Min(slices.Collect(maps.Values(pods)))
 	}

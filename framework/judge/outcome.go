@@ -46,6 +46,8 @@ func (j *Judge) blameless() Outcome {
 		return Outcome{Verdict: Error, Reason: "The timeline ends before the scenario does."}
 	case j.present.noObservedGeneration():
 		return noGenerationOutcome
+	case j.clientUnproven():
+		return Outcome{Verdict: Error, Reason: "The client never read a record back, so the case shows nothing of the application's data."}
 	case j.present.minReadyUntested():
 		return Outcome{Verdict: Error, Crowded: true, Reason: "The cluster or the controller was too slow to show whether minReadySeconds is waited for: " +
 			"a controller that ignores it would have looked the same. If it polls, set the target's quiet to its interval or more."}
@@ -59,7 +61,8 @@ func (j *Judge) blameless() Outcome {
 	// A controller that other cases kept from this one looks as if it withheld the revision.
 	return Outcome{Verdict: Pass, Crowded: j.withheld != "", Reason: sentences(
 		fmt.Sprintf("Every expectation was met and no invariant broke. The slowest step took %s of the controller's %s.", slowest, deadline),
-		when(j.withheld != "", "The controller gave no pod the faulty revision %s, so it had nothing to recover from.", j.withheld))}
+		when(j.withheld != "", "The controller gave no pod the faulty revision %s, so it had nothing to recover from.", j.withheld),
+		when(j.rules.Client.Quorum > 0, "%s", j.world.traffic.summary()))}
 }
 
 var noGenerationOutcome = Outcome{Verdict: Error, Reason: "The workload never had a number at the target's workload.status.observedGeneration. " +

@@ -48,7 +48,7 @@ func withTicksAndRepeats(record *timeline.Timeline) judge.Outcome {
 		for ; now < entry.At; now += 1 + (entry.At-now)/3 + 170 {
 			j.Observe(timeline.Entry{At: now})
 		}
-		if now = entry.At; entry.Step == nil && entry.Canary == nil && entry.Write == nil && entry.Update == nil {
+		if now = entry.At; entry.Step == nil && entry.Canary == nil && entry.Write == nil && entry.Update == nil && entry.Operation == nil {
 			j.Observe(entry)
 		}
 		j.Observe(entry)

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,7 +27,7 @@ func (v *present) environmentsMove(w *wait) string {
 			return fmt.Sprintf("%s %s (%s)", p.Name, move, p.condition())
 		}
 	}
-	if move := v.drainAwaits(); move != "" {
+	if move := cmp.Or(v.drainAwaits(), v.jobAwaited()); move != "" {
 		return move
 	}
 	return when(settling && !w.alive, "the canary has not answered")

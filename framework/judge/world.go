@@ -38,6 +38,9 @@ type world struct {
 	// wasDone says that the status has called some rollout complete.
 	wasDone   bool
 	quotaUsed float64
+	// jobPods holds the pods of Jobs that have yet to end.
+	jobPods []*timeline.Pod
+	traffic traffic
 }
 
 type replicaRevision struct{ replica, revision string }

@@ -18,6 +18,7 @@ type chart struct {
 	Marks     []mark
 	Revisions []string
 	End       timeline.Time
+	hasClient bool
 }
 
 // lane holds every pod that has had one name.
@@ -105,6 +106,8 @@ func newChart(t *timeline.Timeline, findings []judge.Finding) *chart {
 			c.Marks = append(c.Marks, mark{At: entry.At, Symbol: "⊘", Text: fmt.Sprintf("the drain could not evict %s: %s", entry.Eviction.Pod, entry.Eviction.Refusal), Look: "write"})
 		case entry.Node != nil:
 			c.addNode(entry.At, entry.Node)
+		case entry.Operation != nil:
+			c.addOperation(entry.Operation)
 		case entry.Pod != nil:
 			c.addPod(entry.At, entry.Pod)
 		}
@@ -131,6 +134,18 @@ func (c *chart) addNode(at timeline.Time, node *timeline.Node) {
 		next.Look, next.State = "node cordoned", "cordoned"
 	}
 	c.lane(node.Name, math.MaxInt32).extend(next, node.Gone)
+}
+
+// addOperation gives the client a lane below those of the pods, which begins with its first acknowledged write.
+func (c *chart) addOperation(write *timeline.Operation) {
+	next := span{From: min(write.Began, c.End), To: -1, Revision: "writes", Look: "client", State: "acknowledged"}
+	if write.Result != timeline.Acknowledged {
+		next.Look, next.State, next.Message = "client lost", "failing", write.Message
+	}
+	c.hasClient = c.hasClient || write.Result == timeline.Acknowledged
+	if c.hasClient {
+		c.lane("the client", math.MaxInt32).extend(next, false)
+	}
 }
 
 func (c *chart) lane(name string, ordinal int) *lane {

@@ -22,7 +22,7 @@ const (
 // textLooks has the character that fills a span, by its look.
 var textLooks = map[string]rune{
 	"ready": '=', "starting": '.', "faulty": 'x', "held": '#', "ending": '~',
-	"node": '=', "node lost": 'x', "node cordoned": '#',
+	"node": '=', "node lost": 'x', "node cordoned": '#', "client": '=', "client lost": 'x',
 }
 
 // text draws the chart for a font of fixed width, with what each mark stands for below it.

@@ -35,6 +35,8 @@ type faultDefinition struct {
 	// inject holds the ways to put the fault into a pod. A target gets the first whose fields its API has.
 	inject  []app.Injection
 	symptom app.Symptom
+	// equivalents take the place of inject where the real application has to keep running.
+	equivalents []app.Equivalent
 	// effect is what the model takes it to do. The zero value is a pod that is scheduled and never Ready.
 	effect model.Effect
 	// missing is the object whose creation cures the fault.
@@ -130,7 +132,11 @@ var faults = []faultDefinition{{
 	// Without a probe, a crashing container is Ready for a moment at each start.
 	inject:  []app.Injection{func(p *app.Pod) { p.Misbehave(app.Crash); p.Probe() }},
 	symptom: app.Exits(1),
-	perPod:  true,
+	equivalents: []app.Equivalent{
+		{Symptom: app.Fails()},
+		{Inject: (*app.Pod).CrashAtStart, Symptom: app.InitExits(1), ForOrdinals: true},
+	},
+	perPod: true,
 }, {
 	name:    CrashWithoutProbe,
 	inject:  []app.Injection{func(p *app.Pod) { p.Misbehave(app.CrashLate) }},
@@ -138,10 +144,11 @@ var faults = []faultDefinition{{
 	effect:  model.Flickers,
 	perPod:  true,
 }, {
-	name:    FailingReadiness,
-	inject:  []app.Injection{func(p *app.Pod) { p.Misbehave(app.NeverListens); p.Probe() }},
-	symptom: app.Symptom{Event: "Unhealthy"},
-	perPod:  true,
+	name:        FailingReadiness,
+	inject:      []app.Injection{func(p *app.Pod) { p.Misbehave(app.NeverListens); p.Probe() }},
+	symptom:     app.Symptom{Event: "Unhealthy"},
+	equivalents: []app.Equivalent{{Inject: (*app.Pod).ProbeWrongPort, Symptom: app.Symptom{Event: "Unhealthy"}}},
+	perPod:      true,
 }, {
 	name: FailingInit,
 	inject: []app.Injection{func(p *app.Pod) {
@@ -170,6 +177,9 @@ func Faults() []Fault {
 
 // Injections returns the ways to put the fault into a pod, the best first.
 func (f Fault) Injections() []app.Injection { return slices.Clone(f.definition().inject) }
+
+// Equivalents returns the ways to give a real application the fault.
+func (f Fault) Equivalents() []app.Equivalent { return slices.Clone(f.definition().equivalents) }
 
 // Symptom returns how a pod shows the fault.
 func (f Fault) Symptom() app.Symptom { return f.definition().symptom }

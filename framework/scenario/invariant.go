@@ -28,6 +28,11 @@ const (
 
 	NoCollateralDamage Invariant = "no-collateral-damage"
 	NoLeak             Invariant = "no-leak"
+
+	Data          Invariant = "data"
+	Availability  Invariant = "availability"
+	OneSetAtATime Invariant = "one-set-at-a-time"
+	RoleLast      Invariant = "role-last"
 )
 
 // Terms say who is held to an invariant.
@@ -61,6 +66,10 @@ var invariantTerms = []Terms{
 	{Name: Surge, Modes: StandardModes()},
 	{Name: NoCollateralDamage, Modes: StandardModes()},
 	{Name: NoLeak, Modes: StandardModes()},
+	{Name: Data, Modes: StandardModes(), Needs: NeedsClient},
+	{Name: Availability, Modes: []Mode{Ordered, Parallel, OnDelete}, Needs: NeedsClient},
+	{Name: OneSetAtATime, Needs: NeedsSets},
+	{Name: RoleLast, Needs: NeedsRole},
 }
 
 // Prerequisite is something that not every target has.
@@ -76,6 +85,9 @@ const (
 	NeedsPartition Prerequisite = "ordinals, or a partition that counts pods"
 	NeedsQueue     Prerequisite = "a queue"
 	NeedsStatus    Prerequisite = "workload.status.done and workload.status.observedGeneration"
+	NeedsClient    Prerequisite = "a client"
+	NeedsSets      Prerequisite = "several sets of pods with ordinals"
+	NeedsRole      Prerequisite = "workload.pods.last"
 )
 
 // Invariants lists the invariants.

@@ -28,6 +28,22 @@ func (o Object) Name() ObjectName {
 	return ObjectName{Kind: object.GetKind(), Name: object.GetName()}
 }
 
+// IsList reports whether the object is a List of others.
+func (o Object) IsList() bool { return o["apiVersion"] == "v1" && o["kind"] == "List" }
+
+// Items returns the objects of a List, or else the object itself. They are not copies.
+func (o Object) Items() (objects []Object) {
+	if !o.IsList() {
+		return []Object{o}
+	}
+	items, _ := o["items"].([]any)
+	for _, item := range items {
+		fields, _ := item.(map[string]any)
+		objects = append(objects, fields)
+	}
+	return objects
+}
+
 // ObjectName identifies an object in the case's namespace.
 type ObjectName = stepapi.ObjectName
 

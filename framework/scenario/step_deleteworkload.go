@@ -38,7 +38,6 @@ func (deleteWorkload) act(ctx context.Context, c stepapi.Cluster, _ position) er
 }
 
 func (deleteWorkload) reproduce(sh stepapi.Script, at position) {
-	workload := sh.Facts().Workload
-	sh.Command("k", "delete", "--", workload.Kind, workload.Name)
+	sh.Command(append([]string{"k", "delete", "--"}, sh.Facts().Workload...)...)
 	Converged.reproduce(sh, at)
 }

@@ -126,7 +126,9 @@ func (e Expectation) reproduce(sh stepapi.Script, at position) {
 	case ClaimsRemoved:
 		sh.Command("k", "get", "pvc")
 	case StatusDone, StatusReady:
-		sh.Command("k", "get", "--output", `jsonpath={.status}{"\n"}`, "--", facts.Workload.Kind, facts.Workload.Name)
+		for _, object := range facts.Workload {
+			sh.Command("k", "get", "--output", `jsonpath={.status}{"\n"}`, "--", object)
+		}
 	}
 }
 

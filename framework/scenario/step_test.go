@@ -52,7 +52,7 @@ func TestWhatEachStepDoes(t *testing.T) {
 			[]string{`record {"Applies":true}`, "apply the workload"}, []string{"k apply -f workload.yaml"}},
 		threeUp + "deleteWorkload: true": {"delete the workload",
 			[]string{`record {"DeletesWorkload":true,"Expect":"converged","Removes":["claim0","claim1","claim2","pod0","pod1","pod2"]}`, "delete the workload"},
-			[]string{"k delete -- StatefulSet.apps web", "await converged 0 0 TOKEN"}},
+			[]string{"k delete -- StatefulSet.apps/web", "await converged 0 0 TOKEN"}},
 		threeUp + "apply: {revision: v2, partition: 1, minReadySeconds: 2}; " + converges: {"expect converged",
 			[]string{`record {"Expect":"converged"}`}, []string{"await converged 6 4 TOKEN", "sleep 2"}},
 		stalled + "expectPod: {ordinal: 2, state: unready, revision: v2}": {"expect pod 2 unready on v2",
@@ -220,7 +220,7 @@ type fakeScript struct {
 }
 
 func (s *fakeScript) Facts() stepapi.Facts {
-	return stepapi.Facts{Workload: stepapi.ObjectName{Kind: "StatefulSet.apps", Name: "web"}, Token: "TOKEN", Replicas: s.replicas, PodsPerReplica: 2, Quiet: 5 * time.Second, Deadline: 30 * time.Second}
+	return stepapi.Facts{Workload: []string{"StatefulSet.apps/web"}, Token: "TOKEN", Replicas: s.replicas, PodsPerReplica: 2, Quiet: 5 * time.Second, Deadline: 30 * time.Second}
 }
 
 func (s *fakeScript) Line(format string, args ...any) {

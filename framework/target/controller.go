@@ -1,10 +1,12 @@
 package target
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,6 +30,10 @@ type Controller struct {
 	Package string `json:"package,omitempty"`
 	// Builtin names a controller that ships inside Rollcall.
 	Builtin string `json:"builtin,omitempty"`
+	// ProgramAt lists where the program is in the image that Rollcall builds from Module. The first is the one that it runs.
+	ProgramAt []string `json:"programAt,omitempty"`
+	// PerCase starts one process for each case, with ${NAMESPACE} filled in. It runs on the host.
+	PerCase bool `json:"perCase,omitempty"`
 
 	// Manifests are files, folders and kustomizations. ${MODULE} is the root of Module.
 	Manifests []string `json:"manifests,omitempty"`
@@ -106,14 +112,14 @@ func (c *Controller) namesProgram() bool {
 
 var (
 	variable      = regexp.MustCompile(`\$\{([A-Z_]+)(?::([a-z0-9-]+))?\}`)
-	variableNames = []string{"DIR", "CERT_DIR", "HOST", "PORT"}
+	variableNames = []string{"DIR", "CERT_DIR", "HOST", "PORT", "NAMESPACE", "API_SERVER", "KUBECONFIG", "IMAGE", "ARCH"}
 )
 
-// Expand replaces each ${NAME} and ${NAME:argument} in text that Rollcall defines, and leaves the rest to the program.
+// Expand replaces each ${NAME} and ${NAME:argument} in text that has a value, and leaves the rest to the program.
 func Expand(text string, value func(name, argument string) string) string {
 	return variable.ReplaceAllStringFunc(text, func(match string) string {
 		if parts := variable.FindStringSubmatch(match); slices.Contains(variableNames, parts[1]) {
-			return value(parts[1], parts[2])
+			return cmp.Or(value(parts[1], parts[2]), match)
 		}
 		return match
 	})
@@ -134,6 +140,10 @@ func (c *Controller) validate() (string, error) {
 		return "", errors.New("set command, image, module or chart, or leave controller out if the cluster already has it")
 	case c.Package != "" && (c.Module == "" || !filepath.IsLocal(c.Package)):
 		return "package", errors.New("package is a path within module, such as cmd/manager")
+	case slices.ContainsFunc(c.ProgramAt, func(at string) bool { return !isFilePath(at) }):
+		return "programAt", errors.New("programAt lists absolute paths of files, such as /manager")
+	case c.PerCase && len(c.Command) == 0 && c.Module == "":
+		return "perCase", errors.New("perCase runs the controller on the host, so it needs command or module")
 	case c.Health != "" && !strings.HasPrefix(c.Health, "http://"):
 		return "health", errors.New("health is a URL such as http://127.0.0.1:${PORT:health}/readyz")
 	}
@@ -173,6 +183,8 @@ func (c *Controller) validate() (string, error) {
 	return "", nil
 }
 
+func isFilePath(text string) bool { return path.IsAbs(text) && path.Clean(text) == text && text != "/" }
+
 func (c *Controller) checkCommand() error {
 	if _, err := exec.LookPath(c.Command[0]); err != nil {
 		return fmt.Errorf("cannot run %s: %w. Build it first; a path with a slash is relative to this file", c.Command[0], errors.Unwrap(err))
@@ -181,9 +193,9 @@ func (c *Controller) checkCommand() error {
 }
 
 func checkModule(source string) error {
-	path, version, _ := strings.Cut(source, "@")
+	modulePath, version, _ := strings.Cut(source, "@")
 	if version == "" || version != module.CanonicalVersion(version) {
 		return errors.New("a module needs an exact version, as in example.com/operator@v1.2.3")
 	}
-	return module.Check(path, version)
+	return module.Check(modulePath, version)
 }

@@ -194,6 +194,11 @@ func (file layer) over(parent *Target) (*Target, error) {
 	if merged.Controller != nil && parent.Controller != nil {
 		merged.Controller.Dir = parent.Controller.Dir
 	}
+	for i, image := range own.Images {
+		if image.Context != "" {
+			merged.Images[i].Context = resolve(filepath.Dir(file.path), image.Context)
+		}
+	}
 	if own.Controller != nil && file.path != "" {
 		merged.Controller.anchor(own.Controller, filepath.Dir(file.path))
 	}

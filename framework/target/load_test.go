@@ -46,6 +46,24 @@ var faulty = map[string]string{
 	"extends: statefulset\nmodes: {ordered: {adds: [quota]}}":                 "t.yaml:5: quota needs a queue",
 	"extends: deployment\nmodes: {parallel: {adds: [order]}}":                 "t.yaml:5: order needs ordinals",
 	"extends: statefulset\nmodes: {ordered: {adds: [order], drops: [order]}}": "t.yaml:5: the mode both adds and drops order",
+
+	"extends: statefulset\nmodes: {ordered: {adds: [data]}}":                 "t.yaml:5: data needs a client",
+	"extends: statefulset\nmodes: {ordered: {adds: [role-last]}}":            "t.yaml:5: role-last needs workload.pods.last",
+	"extends: statefulset\nmodes: {ordered: {adds: [one-set-at-a-time]}}":    "t.yaml:5: one-set-at-a-time needs several sets",
+	"extends: statefulset\nclient: {image: psql}":                            "t.yaml:5: a client needs the real application",
+	"extends: cloudnative-pg\nclient: {write: ''}":                           "t.yaml:5: client.write is required",
+	"extends: cloudnative-pg\nclient: {maxOutage: 2s}":                       "t.yaml:5: client.maxOutage must be more than the 2s",
+	"extends: cloudnative-pg\nclient: {timeout: 1500ms}":                     "t.yaml:5: timeout must be a whole number of seconds",
+	"extends: cloudnative-pg\nclient: {interval: 0s}":                        "t.yaml:5: interval must be at least",
+	"extends: cloudnative-pg\nclient: {env: {a-b: c}}":                       `t.yaml:5: "a-b" is not a name`,
+	"extends: cloudnative-pg\nclient: {image: ''}":                           `t.yaml:5: "" is not the name of an image`,
+	"extends: cloudnative-pg\ncontroller: {programAt: [manager]}":            "t.yaml:5: programAt lists absolute paths",
+	"extends: statefulset\ncontroller: {image: operator, perCase: true}":     "t.yaml:5: perCase runs the controller on the host",
+	"extends: statefulset\nimages: [{names: [--privileged]}]":                "t.yaml:5: \"--privileged\" is not the name of an image",
+	"extends: statefulset\nimages: [{names: [db], context: .}]":              "Dockerfile: no such file",
+	"extends: statefulset\nworkload: {replicas: {min: 3, max: 2}}":           "t.yaml:5: replicas.min",
+	"extends: statefulset\nworkload: {crashingImages: [db]}":                 "t.yaml:5: a crashing image is a broken build",
+	"extends: statefulset\nworkload: {object: {apiVersion: v1, kind: List}}": "t.yaml:5: a List needs items",
 }
 
 func TestFaultsNameTheFileAndLine(t *testing.T) {

@@ -124,10 +124,19 @@ func (w *Workload) validateImages() (string, error) {
 			return fmt.Sprintf("badImages.%d", i), fmt.Errorf("a bad image is any name and tag at %[1]s, where no node finds a registry, as in %[1]s/postgresql:17.2", app.DeadRegistry)
 		}
 	}
+	for i, image := range w.CrashingImages {
+		err := checkImage(image)
+		if len(w.Images) == 0 || slices.Contains(w.Images, image) {
+			err = errors.New("a crashing image is a broken build of the application, whose sound ones are in workload.images")
+		}
+		if err != nil {
+			return fmt.Sprintf("crashingImages.%d", i), err
+		}
+	}
 	for _, list := range []struct {
 		key    string
 		images []string
-	}{{"images", w.Images}, {"badImages", w.BadImages}} {
+	}{{"images", w.Images}, {"badImages", w.BadImages}, {"crashingImages", w.CrashingImages}} {
 		for i, image := range list.images {
 			if _, _, tagged := app.SplitTag(image); !tagged && w.Paths.ImageTag != "" {
 				return fmt.Sprintf("%s.%d", list.key, i), errors.New("with paths.imageTag, an image needs a tag and cannot have a digest")

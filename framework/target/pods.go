@@ -31,12 +31,16 @@ type Pods struct {
 	Serial bool `json:"serial,omitempty"`
 	// Sets is how many sets of pods the workload has, each with all the replicas. It defaults to 1.
 	Sets int `json:"sets,omitempty"`
+	// SetLabel is the label that the pods of one set share. Scenarios with nodes need it, to place each set by itself.
+	SetLabel string `json:"setLabel,omitempty"`
 	// SharedBudget says that maxUnavailable and maxSurge hold across the sets, and not in each.
 	SharedBudget bool `json:"sharedBudget,omitempty"`
 	// CountedPartition says that the partition is how many pods keep the old revision, whichever they are.
 	CountedPartition bool `json:"countedPartition,omitempty"`
 	// KeepsSurge says that surge replicas stay while a partition holds the update.
 	KeepsSurge bool `json:"keepsSurge,omitempty"`
+	// Last is a label selector for the pods that an update leaves until last, such as a database's primary.
+	Last string `json:"last,omitempty"`
 	// RevisionLabel holds a hash of the pod's template, for an operator that writes settings such as the replicas into it.
 	RevisionLabel string `json:"revisionLabel,omitempty"`
 }
@@ -62,7 +66,7 @@ func (p Pods) Identity() model.Identity {
 const mostSets = 100
 
 func (p Pods) validate() (string, error) {
-	names := map[string]string{"replicaLabel": p.ReplicaLabel, "revisionLabel": p.RevisionLabel}
+	names := map[string]string{"replicaLabel": p.ReplicaLabel, "revisionLabel": p.RevisionLabel, "setLabel": p.SetLabel}
 	for _, key := range slices.Sorted(maps.Keys(names)) {
 		if faults := content.IsLabelKey(names[key]); names[key] != "" && len(faults) > 0 {
 			return key, fmt.Errorf("%q is not the name of a label: %s", names[key], strings.Join(faults, "; "))
@@ -81,6 +85,8 @@ func (p Pods) validate() (string, error) {
 		return "firstOrdinal", errors.New("firstOrdinal is 0 or more, and is for pods that have ordinals")
 	case p.Sets < 0 || p.Sets > mostSets:
 		return "sets", fmt.Errorf("sets must be between 1 and %d", mostSets)
+	case p.SetLabel != "" && (p.Sets < 2 || !p.HasOrdinals()):
+		return "setLabel", errors.New("setLabel is for several sets of pods that have ordinals")
 	case p.SharedBudget && p.Sets < 2:
 		return "sharedBudget", errors.New("sharedBudget needs sets, the number of sets that share it")
 	case p.Sets > 1 && !p.SharedBudget && !p.HasOrdinals():
@@ -91,6 +97,9 @@ func (p Pods) validate() (string, error) {
 		return "countedPartition", errors.New("countedPartition is for one set of unnumbered or serial pods")
 	case p.KeepsSurge && !p.HasOrdinals():
 		return "keepsSurge", errors.New("keepsSurge is for pods that have ordinals")
+	}
+	if _, err := labels.Parse(p.Last); err != nil {
+		return "last", err
 	}
 	_, err := labels.Parse(p.Selector)
 	return "selector", err

@@ -26,6 +26,12 @@ func (t *Target) Has(needs scenario.Prerequisite) bool {
 		return pods.HasOrdinals() || pods.CountedPartition
 	case scenario.NeedsQueue:
 		return t.Queue != nil
+	case scenario.NeedsClient:
+		return t.Client != nil
+	case scenario.NeedsSets:
+		return pods.Sets > 1 && pods.HasOrdinals()
+	case scenario.NeedsRole:
+		return pods.Last != ""
 	case scenario.NeedsStatus:
 		return status.SaysDone() && status.ObservedGeneration != ""
 	}

@@ -54,10 +54,10 @@ var (
 func IsLiteral(right fieldpath.Path) bool { return !pathLike.MatchString(string(right)) }
 
 func (s Status) validate(sample scenario.Object) (string, error) {
-	if err := checkReadable(s.ObservedGeneration, sample); err != nil {
+	if err := checkCount(s.ObservedGeneration, sample); err != nil {
 		return "observedGeneration", err
 	}
-	if err := checkReadable(s.ReadyReplicas, sample); err != nil {
+	if err := checkCount(s.ReadyReplicas, sample); err != nil {
 		return "readyReplicas", err
 	}
 	for _, left := range slices.Sorted(maps.Keys(s.Done)) {
@@ -82,6 +82,14 @@ func (s Status) validate(sample scenario.Object) (string, error) {
 		return "expression", predicate.Check(s.Expression)
 	}
 	return "", nil
+}
+
+// checkCount is checkReadable for a number that is summed over the objects of a List.
+func checkCount(path fieldpath.Path, sample scenario.Object) error {
+	if rest, found := strings.CutPrefix(string(path), eachItem); found && sample.IsList() {
+		return checkReadable(fieldpath.Path(rest), sample.Items()[0])
+	}
+	return checkReadable(path, sample)
 }
 
 // checkReadable refuses a path that could never match. It need not fit the sample, which has no status.

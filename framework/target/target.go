@@ -36,6 +36,10 @@ type Target struct {
 	// Controller is what to install. Without it, the cluster already has the controller.
 	Controller *Controller `json:"controller,omitempty"`
 	Workload   Workload    `json:"workload,omitzero"`
+	// Images are built or loaded, and put on the nodes of a kind cluster.
+	Images []Image `json:"images,omitempty"`
+	// Client keeps writing to the real application during each case.
+	Client *Client `json:"client,omitempty"`
 	// Modes lists the ways in which the workload updates. An empty entry inherits its definition.
 	Modes map[scenario.Mode]Mode `json:"modes,omitempty"`
 	// Queue makes every workload wait for quota.
@@ -56,20 +60,35 @@ type Target struct {
 
 // Workload describes the API that the controller serves.
 type Workload struct {
-	// Object is a sample, which each case starts from.
+	// Object is a sample, which each case starts from. A workload of several objects is a List of them.
 	Object scenario.Object `json:"object,omitempty"`
-	Paths  Paths           `json:"paths,omitzero"`
-	Status Status          `json:"status,omitzero"`
-	Pods   Pods            `json:"pods,omitzero"`
+	// Replicas bounds the replicas that the application works with. A scenario that needs others is unsupported.
+	Replicas Range  `json:"replicas,omitzero"`
+	Paths    Paths  `json:"paths,omitzero"`
+	Status   Status `json:"status,omitzero"`
+	Pods     Pods   `json:"pods,omitzero"`
 	// Promote gets a rollout past a pause that waits for a person.
 	Promote *Promotion `json:"promote,omitempty"`
 	// Images are sound images of the sample's own application, to use in place of Rollcall's.
 	Images []string `json:"images,omitempty"`
 	// BadImages are images at 127.0.0.1:1 to use for the fault bad-image, for an API that refuses Rollcall's.
 	BadImages []string `json:"badImages,omitempty"`
+	// CrashingImages are images of the application that exit with an error, to use for the fault crashloop.
+	CrashingImages []string `json:"crashingImages,omitempty"`
+	// DeletesScaledAwayClaims says that the claim of a pod that is scaled away always goes with it, with no setting to keep it.
+	DeletesScaledAwayClaims bool `json:"deletesScaledAwayClaims,omitempty"`
 	// Objects are created in the case's namespace before the workload.
 	Objects []scenario.Object `json:"objects,omitempty"`
 }
+
+// Range is a least and a greatest number. A Max of 0 is no bound.
+type Range struct {
+	Min int `json:"min,omitempty"`
+	Max int `json:"max,omitempty"`
+}
+
+// Has reports whether a number is within the range.
+func (r Range) Has(n int) bool { return n >= r.Min && (r.Max == 0 || n <= r.Max) }
 
 // Mode is one way in which the workload updates.
 type Mode struct {

@@ -45,6 +45,16 @@ func (t *Target) validate(checkSpelling func(string) error, ownGaps bool) (strin
 	if key, err := t.Workload.validate(); err != nil {
 		return "workload." + key, err
 	}
+	for i, image := range t.Images {
+		if key, err := image.validate(); err != nil {
+			return fmt.Sprintf("images.%d.%s", i, key), err
+		}
+	}
+	if t.Client != nil {
+		if key, err := t.Client.validate(&t.Workload); err != nil {
+			return "client." + key, err
+		}
+	}
 	if key, err := t.validateModes(); err != nil {
 		return "modes." + key, err
 	}
@@ -107,13 +117,19 @@ func (w *Workload) validate() (string, error) {
 	if key, err := w.validateImages(); err != nil {
 		return key, err
 	}
-	if err := checkObject(w.Object); err != nil {
-		return "object", err
+	if key, err := w.validateObject(); err != nil {
+		return key, err
+	}
+	if w.Replicas.Min < 0 || !w.Replicas.Has(w.Replicas.Min) {
+		return "replicas", errors.New("replicas.min is 0 or more, and at most replicas.max")
 	}
 	for i, object := range w.Objects {
 		if err := checkObject(object); err != nil {
 			return fmt.Sprintf("objects.%d", i), err
 		}
+	}
+	if w.DeletesScaledAwayClaims && w.Paths.WhenScaled != "" {
+		return "deletesScaledAwayClaims", errors.New("with paths.whenScaled, that setting says what becomes of the claims")
 	}
 	if w.Pods.KeepsSurge && w.Paths.MaxSurge == "" {
 		return "pods.keepsSurge", errors.New("keepsSurge needs paths.maxSurge, which says how many replicas may stay")

@@ -26,6 +26,11 @@ type Entry struct {
 	Node     *Node     `json:"node,omitempty"`
 	Eviction *Eviction `json:"eviction,omitempty"`
 	Damage   *Damage   `json:"damage,omitempty"`
+	// JobPod is a Job's pod that is not one of the workload's, such as the one with which an operator sets up a database.
+	JobPod *Pod `json:"jobPod,omitempty"`
+
+	Operation *Operation `json:"operation,omitempty"`
+	ReadBack  *ReadBack  `json:"readBack,omitempty"`
 
 	Stall   *Stall   `json:"stall,omitempty"`
 	Canary  *Canary  `json:"canary,omitempty"`
@@ -138,6 +143,8 @@ type Pod struct {
 	Ordinal int    `json:"ordinal,omitempty"`
 	// Set is shared by the pods of one set. It is recorded only where there are several.
 	Set string `json:"set,omitempty"`
+	// GoesLast says that it has the role which an update leaves until last, such as a database's primary.
+	GoesLast bool `json:"goesLast,omitempty"`
 	// Node is the node that it is bound to. It is recorded only where the case has nodes of its own.
 	Node string `json:"node,omitempty"`
 	// Indirect says that it is made by an object between it and the workload, such as an operator's StatefulSet.

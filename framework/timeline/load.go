@@ -77,6 +77,8 @@ func (r Rules) check() error {
 	switch {
 	case r.Deadline == 0 || r.Patience == 0:
 		return errors.New("deadline and patience must be more than 0")
+	case (r.Checks(scenario.Data) || r.Checks(scenario.Availability)) && (r.Client.MaxOutage == 0 || r.Client.Quorum == 0):
+		return errors.New("data and availability need a client, with its maxOutage and its quorum")
 	case r.GroupSize > mostReplicas:
 		return errors.New("groupSize is out of range")
 	case r.Sets > mostReplicas:
@@ -107,6 +109,10 @@ func (e Entry) check(previous Time) error {
 		return errors.New("replicas is out of range")
 	case e.Step != nil && e.Step.Until != nil && e.Step.Until.Condition() == nil:
 		return errors.New("until is no step that this Rollcall can wait for")
+	case e.Operation != nil && e.Operation.Ended < e.Operation.Began:
+		return errors.New("the operation ends before it begins")
+	case e.Operation != nil:
+		return suggest.Check("result", e.Operation.Result, Results())
 	}
 	return nil
 }

@@ -131,6 +131,8 @@ type Rules struct {
 	Tapped bool `json:"tapped,omitempty"`
 	// Evicts says whether evictions are the controller's. It is nil if the target does not say.
 	Evicts *bool `json:"evicts,omitempty"`
+	// Client is absent if the case has none.
+	Client Client `json:"client,omitzero"`
 }
 
 // Checks reports whether the invariant applies.

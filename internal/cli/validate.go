@@ -100,6 +100,9 @@ func checkTarget(ctx context.Context, loader target.Loader, t *target.Target, gi
 	} else if err != nil && !lacksSome {
 		return "", loader.Locate(t.File, "controller.manifests", err)
 	}
+	if t.Workload.Object.IsList() {
+		return unchecked + "the workload is a List", nil
+	}
 	if !hasCRD {
 		return "", nil
 	}

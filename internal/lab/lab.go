@@ -66,9 +66,10 @@ func Gates(t *target.Target, added map[string]bool) map[string]bool {
 	return gates
 }
 
-// Shares reports whether two targets can use one lab, because they have the same gates and controller.
+// Shares reports whether two targets can use one lab, because they have the same gates, controller and images.
 func Shares(a, b *target.Target, added map[string]bool) bool {
-	return maps.Equal(Gates(a, added), Gates(b, added)) && reflect.DeepEqual(a.Controller, b.Controller)
+	return maps.Equal(Gates(a, added), Gates(b, added)) && reflect.DeepEqual(a.Controller, b.Controller) &&
+		reflect.DeepEqual(a.Images, b.Images) && a.NeedsRealPods() == b.NeedsRealPods()
 }
 
 // Lab is one running cluster with one target installed. Once it is open, any goroutine may give it a case.
@@ -108,6 +109,9 @@ func Prepare(ctx context.Context, config Config) (*Lab, error) {
 	}
 	// The control plane comes first, since every lab needs it.
 	err := l.cluster.Prepare(ctx)
+	if err == nil {
+		err = l.buildImages(ctx)
+	}
 	if err == nil && controller != nil {
 		l.installation, err = install.Prepare(ctx, controller, config.Source.Traits, config.Cache)
 	}
@@ -132,6 +136,9 @@ func (l *Lab) Start(ctx context.Context) (err error) {
 		if l.preflight, err = newPreflight(ctx, l.cluster.KubernetesRestConfig(), l.config); err != nil {
 			return err
 		}
+	}
+	if err := l.provideImages(ctx); err != nil {
+		return err
 	}
 	if err := l.startTap(ctx); err != nil {
 		return err
@@ -194,6 +201,9 @@ func (l *Lab) driverConfig() driver.Config {
 	}
 	if l.installation != nil && l.installation.Program != nil {
 		config.FollowLog = func() clusters.Log { return l.follow(l.installation.Program) }
+	}
+	if l.runsPerCase() {
+		config.StartController = l.startController
 	}
 	if program := l.program(); program != nil {
 		config.Restart = program.Restart

@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/rollcall/rollcall/framework/plan"
-	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/host/capability"
 	"github.com/rollcall/rollcall/internal/host/rights"
@@ -60,7 +59,8 @@ func (p *preflight) checkCluster(ctx context.Context, gates map[string]bool) err
 }
 
 func (p *preflight) checkAPI(ctx context.Context, t *target.Target) error {
-	objects := []scenario.Object{t.Workload.Object}
+	objects := t.Workload.Object.Items()
+	parts := len(objects)
 	if t.Queue != nil {
 		objects = append(objects, t.Queue.Objects...)
 	}
@@ -71,7 +71,7 @@ func (p *preflight) checkAPI(ctx context.Context, t *target.Target) error {
 			return abort.Unsupported("the cluster does not serve %s in %s. Install the controller, or give --install", kind.Kind, kind.GroupVersion())
 		}
 		permission := capability.Permission{Group: kind.Group, Resource: resource, Verbs: capability.WorkloadVerbs()}
-		if i > 0 {
+		if i >= parts {
 			permission.Verbs = []string{"create"}
 		}
 		if err = cmp.Or(err, p.cluster.CheckPermissions(ctx, permission)); err != nil {
@@ -108,6 +108,12 @@ func (p *preflight) probe(ctx context.Context, d *driver.Driver, t *target.Targe
 func (p *preflight) checkCase(ctx context.Context, c plan.Case) error {
 	w := workload.New(c.Target, c.Scenario, c.Mode, "", p.workload)
 	var wanted []rights.Right
+	if c.Target.Client != nil {
+		wanted = []rights.Right{
+			{Verb: "create", Resource: "pods"}, {Verb: "get", Resource: "pods"}, {Verb: "get", Resource: "pods/log"},
+			{Verb: "create", Resource: "pods/exec"}, {Verb: "get", Resource: "pods/exec"},
+		}
+	}
 	var claims []any
 	for i, state := range c.Scenario.States() {
 		needs := c.Scenario.StepAt(i).Needs()

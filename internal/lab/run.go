@@ -97,6 +97,9 @@ func (s *session) Append(step scenario.Step, last bool) bool {
 
 func (s *session) End() Record {
 	evidence := s.Session.End()
+	if evidence.Log != nil {
+		s.logs = append(s.logs, evidence.Log)
+	}
 	return s.lab.redacted(Record{
 		Outcome:    judge.Timeline(evidence.Timeline),
 		Evidence:   evidence,
@@ -121,6 +124,9 @@ func (l *Lab) Admit(ctx context.Context, c plan.Case) error {
 	}
 	if c.Target.TalksToPods && !l.config.Source.Traits.RunsPods {
 		return abort.Unsupported("the controller talks to its pods, and nothing runs in them on this cluster. Use kind")
+	}
+	if c.Target.Client != nil && !l.config.Source.Traits.RunsPods {
+		return abort.Unsupported("the target has a client, and no application runs on this cluster. Use kind")
 	}
 	if err := l.driver.CheckNodes(c); err != nil {
 		return err

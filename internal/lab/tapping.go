@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
@@ -21,7 +23,7 @@ func CheckTap(t *target.Target, traits clusters.Traits) error {
 	switch {
 	case traits.UserOwned:
 		return errors.New("there is no tap on an existing cluster. Use --cluster local")
-	case traits.RunsPods && (t.Controller == nil || len(t.Controller.Command) == 0):
+	case traits.RunsPods && (t.Controller == nil || len(t.Controller.Command) == 0 && !t.Controller.PerCase):
 		return fmt.Errorf("the controller of %s would run in a pod, where it does not talk through the tap. Use --cluster local, or give it a command", t.Name)
 	}
 	return nil
@@ -55,17 +57,23 @@ func (l *Lab) startTap(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if !l.config.Target.Controller.Runs() {
+	if !l.config.Target.Controller.Runs() || l.runsPerCase() {
 		return nil
 	}
-	user := ""
-	if l.config.RBAC {
-		if user, err = l.installation.ServiceAccount(); err != nil {
-			return err
-		}
+	user, err := l.controllerUser()
+	if err != nil {
+		return err
 	}
 	l.installation.Kubeconfig, err = l.admitToTap(scenario.OwnController, user)
 	return err
+}
+
+// controllerUser returns whom the API server is to take the controller for, or "" for an administrator.
+func (l *Lab) controllerUser() (string, error) {
+	if !l.config.RBAC {
+		return "", nil
+	}
+	return l.installation.ServiceAccount()
 }
 
 func (l *Lab) admitToTap(actor, user string) (kubeconfig string, _ error) {
@@ -73,6 +81,10 @@ func (l *Lab) admitToTap(actor, user string) (kubeconfig string, _ error) {
 	if err != nil {
 		return "", err
 	}
+	return l.writeKubeconfig(access)
+}
+
+func (l *Lab) writeKubeconfig(access *rest.Config) (kubeconfig string, _ error) {
 	dir, err := os.MkdirTemp(l.config.Folder.Path, "tap")
 	if err != nil {
 		return "", err

@@ -140,11 +140,11 @@ func (l *OpenLab) start() error {
 	if err != nil {
 		return err
 	}
-	first := firstLimit
+	first, most := firstLimit, p.maxCasesOf(l.targets[0])
 	if p.hasShortList(l.targets[0]) {
-		first = p.maxCases()
+		first = most
 	}
-	l.queue = p.machine.NewQueue(weighted{l.lab, p.busyWeight}, first, p.maxCases())
+	l.queue = p.machine.NewQueue(weighted{l.lab, p.busyWeight}, first, most)
 	r.say("Kubernetes %s is ready for %s, after %gs", l.lab.Version(), title(l.targets), tenths(time.Since(began)))
 	return nil
 }

@@ -56,6 +56,17 @@ func (p *pool) groups() []group { return groupsOf(p.cases, p.shares) }
 // maxCases returns the most cases that may be under way on one lab.
 func (p *pool) maxCases() int { return cmp.Or(p.runner.options.Parallel, p.provider.cases) }
 
+// maxCasesOf is maxCases for the lab of one target.
+func (p *pool) maxCasesOf(t *target.Target) int {
+	if isHeavy(t) {
+		return cmp.Or(p.runner.options.Parallel, p.provider.heavyCases, p.provider.cases)
+	}
+	return p.maxCases()
+}
+
+// isHeavy reports whether a target's cases run a real application, a few of which can keep a machine busy.
+func isHeavy(t *target.Target) bool { return t.NeedsRealPods() && len(t.Workload.Images) > 0 }
+
 // MaxCases returns the most cases that may be under way on one lab.
 func (r *Runner) MaxCases() int { return r.labs.maxCases() }
 

@@ -34,6 +34,8 @@ type provider struct {
 	clusters, filling int
 	// cases bounds those under way on each cluster, and busy those that make work, on all clusters together.
 	cases, busy int
+	// heavyCases takes the place of cases where they run a real application.
+	heavyCases int
 	// advice says how to make room for more cases.
 	advice string
 	// caseTime is about how much longer each case makes a large run. The estimate of the time left starts from it.
@@ -54,7 +56,7 @@ func newProvider(source clusters.Source, why string) provider {
 	if source.Traits.RunsPods {
 		p.node, p.patience = "the cluster's own", 5*time.Minute
 		p.clusters, p.filling = 1, 1
-		p.cases, p.busy = 16, 8
+		p.cases, p.busy, p.heavyCases = 16, 8, 4
 		p.caseTime = 5 * time.Second
 		return p
 	}
@@ -139,7 +141,7 @@ func (r *Runner) kindProvider(ctx context.Context) (provider, error) {
 	}), fmt.Sprintf("%s answers and has %s", engine, options.Image))
 	p.node = "a real kubelet"
 	p.clusters, p.filling = capacity.Clusters, max(machine.Cores/2, 1)
-	p.cases, p.busy = capacity.Cases, 4*machine.Cores
+	p.cases, p.busy, p.heavyCases = capacity.Cases, 4*machine.Cores, capacity.HeavyCases
 	if capacity.Advice != "" {
 		p.advice = fmt.Sprintf("A kind cluster runs %s at a time here, because %s", plural.Of(capacity.Cases, "case"), capacity.Advice)
 	}

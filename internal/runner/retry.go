@@ -38,6 +38,8 @@ func attemptsFor(c plan.Case, kubernetes string) []admission.Isolation {
 		return attempts
 	case s.Restarts():
 		return []admission.Isolation{restarting, alone}
+	case isHeavy(c.Target):
+		return []admission.Isolation{shared, alone}
 	case isRacy(c, kubernetes):
 		// How a race comes out should not depend on what else was selected.
 		return []admission.Isolation{few, alone}

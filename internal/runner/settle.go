@@ -64,9 +64,9 @@ func (r *Runner) mayUseLocalToo(p provider) bool {
 }
 
 // suitsSimulatedNodes leaves out the founding reproductions, and whatever may depend on a container that runs:
-// a user's own scenario, and a controller that talks to its pods or is only an image.
+// a user's own scenario, a real application, and a controller that is only an image.
 func suitsSimulatedNodes(c plan.Case) bool {
-	needsPods := c.Target.TalksToPods || install.CheckTraits(c.Target.Controller, clusters.TraitsOf(clusters.Local)) != nil
+	needsPods := c.Target.NeedsRealPods() || install.CheckTraits(c.Target.Controller, clusters.TraitsOf(clusters.Local)) != nil
 	return c.Scenario.Builtin && !c.Founding() && !needsPods
 }
 

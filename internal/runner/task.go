@@ -55,6 +55,7 @@ func (t *task) foreseen(result report.Result) bool {
 func (t *task) review(record lab.Record, neighbours admission.Neighbours) Retry {
 	result := t.grade(record)
 	foreseen := t.foreseen(result)
+	neighbours.Many = neighbours.Many || neighbours.Any && isHeavy(t.Target)
 	if reason := retryReason(record, neighbours, result.Expected, foreseen); reason != "" {
 		return Retry{Reason: reason}
 	}

@@ -76,9 +76,17 @@ func (w *Workload) injectionOf(fault scenario.Fault) (injection, bool) {
 	return injection{}, false
 }
 
+// injectionFor is injectionOf, unless the real application gets an equivalent of the revision's fault.
+func (w *Workload) injectionFor(r scenario.Revision) (injection, bool) {
+	if equivalent, found := w.equivalentOf(r); found {
+		return injection{inject: equivalent.Inject, fields: fieldsChangedBy(equivalent.Inject)}, true
+	}
+	return w.injectionOf(r.Fault)
+}
+
 // fieldsOf returns the fields that make a revision what it is.
 func (w *Workload) fieldsOf(r revision) []podfields.Field {
-	chosen, _ := w.injectionOf(r.Fault)
+	chosen, _ := w.injectionFor(r.Revision)
 	fields := slices.Concat([]podfields.Field{podfields.Image}, chosen.fields, podfields.Of(r.Only), w.placementFields())
 	if !w.imageOnly() {
 		fields = append(fields, podfields.Env)
@@ -92,13 +100,15 @@ func (w *Workload) lacksFields(r scenario.Revision) string {
 	var choices []string
 	if fields := w.immutable(podfields.Of(r.Only)); len(fields) > 0 {
 		what, choices = "revision "+r.Name, []string{suggest.Join(fields)}
-	} else if _, found := w.injectionOf(r.Fault); r.Fault != "" && !found {
+	} else if _, found := w.injectionFor(r); r.Fault != "" && !found {
 		what = "fault " + string(r.Fault)
 		for _, injection := range injections()[r.Fault] {
 			choices = append(choices, suggest.Join(w.immutable(injection.fields)))
 		}
 	}
 	switch {
+	case what == "" && w.keepsApplication() && w.playsFault(r) && len(r.Ordinals) > 0:
+		return fmt.Sprintf("Only Rollcall's application can limit the fault %s to some pods here, and the others must run the real one.", r.Fault)
 	case what == "":
 		return ""
 	case w.Target.Modes[w.Mode].InPlace:

@@ -74,19 +74,23 @@ func (w *Workload) addPlacement(pod *corev1.PodSpec) {
 			Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(*after)),
 		})
 	}
+	var sameSet []string
+	if label := w.Target.Workload.Pods.SetLabel; label != "" {
+		sameSet = []string{label}
+	}
 	switch w.first.Placement {
 	case scenario.OnePerNode:
 		if pod.Affinity == nil {
 			pod.Affinity = &corev1.Affinity{}
 		}
-		term := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: w.podSelector()}
+		term := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: w.podSelector(), MatchLabelKeys: sameSet}
 		pod.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term},
 		}
 	case scenario.SpreadOverZones:
 		pod.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 			TopologyKey: corev1.LabelTopologyZone, MaxSkew: 1,
-			WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: w.podSelector(),
+			WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: w.podSelector(), MatchLabelKeys: sameSet,
 		}}
 	}
 }
@@ -105,10 +109,10 @@ func (w *Workload) placementFields() (fields []podfields.Field) {
 	return fields
 }
 
-// disruptionBudget returns the scenario's PodDisruptionBudget.
+// disruptionBudget returns the scenario's PodDisruptionBudget. One covers all the sets.
 func (w *Workload) disruptionBudget() (*unstructured.Unstructured, error) {
 	wanted := w.first.DisruptionBudget
-	spec := policyv1.PodDisruptionBudgetSpec{Selector: w.podSelector(), MinAvailable: new(intstr.FromInt(wanted.MinAvailable))}
+	spec := policyv1.PodDisruptionBudgetSpec{Selector: w.podSelector(), MinAvailable: new(intstr.FromInt(w.PodsIn(wanted.MinAvailable)))}
 	if wanted.AlwaysEvictsUnready {
 		spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
 	}
@@ -130,8 +134,14 @@ func (w *Workload) lacksForNodes() string {
 	scaling := []scenario.Feature{scenario.FeatureScaling, scenario.FeatureScaleToZero}
 	scales := slices.ContainsFunc(w.Scenario.Needs(), func(needed scenario.Feature) bool { return needed.In(scaling) })
 	switch {
-	case w.usesNodePool() && w.groupSize() > 1:
-		return "The scenario's nodes are for one set with one pod to a replica."
+	case w.usesNodePool() && pods.Size > 1:
+		return "The scenario's nodes are for one pod to a replica."
+	case w.usesNodePool() && pods.Sets > 1 && (pods.SetLabel == "" || pods.SharedBudget):
+		return "The scenario's nodes need sets that each have a budget of their own, and workload.pods.setLabel to tell them apart."
+	case w.usesNodePool() && w.Target.Promises(w.Mode, scenario.OneSetAtATime) && w.Scenario.HasStep(expectsPartialRollout):
+		return "The scenario expects progress while a node has taken a pod from every set, and the mode updates one set at a time."
+	case w.Scenario.Nodes != nil && w.Target.Client != nil:
+		return "The scenario moves pods between nodes, and a volume on those nodes would not bring the application's data along."
 	case !pods.PerNode:
 		return ""
 	case w.Scenario.Injects(scenario.UnmatchedSelector):
@@ -154,6 +164,8 @@ func (w *Workload) lacksForNodes() string {
 	}
 	return ""
 }
+
+func expectsPartialRollout(step scenario.Step) bool { return step.ExpectRollout != nil }
 
 // nodeOf returns the node that a pod is bound to or, if it is made for one node, that one.
 func nodeOf(pod *corev1.Pod) string {

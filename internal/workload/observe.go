@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
@@ -93,6 +94,7 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 	container, r := w.identify(pod)
 	p.Revision = r.ID()
 	p.Template = pod.Labels[api.RevisionLabel]
+	p.GoesLast = w.goesLast.Matches(labels.Set(pod.Labels))
 	p.Running = w.running(pod)
 	p.OldImage = w.Target.Modes[w.Mode].InPlace && w.runsOldImage(pod, container)
 	if stale := w.staleContainer(pod, r); stale != "" && r.stamp != "" {
@@ -124,16 +126,38 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 	if api.PerNode {
 		p.Replica = cmp.Or(nodeOf(pod), p.Replica)
 	}
-	symptom := r.Fault.Symptom()
-	spared := len(r.Ordinals) > 0 && !slices.Contains(r.Ordinals, p.Ordinal) || symptom.Spares(pod)
-	if r.Fault != "" && !spared {
-		p.Fault, p.Symptom, p.SymptomEvent = r.Fault, symptom.ShownBy(pod), symptom.Event
+	if len(r.Ordinals) == 0 || slices.Contains(r.Ordinals, p.Ordinal) {
+		w.readFault(&p, pod, r)
 	}
 	return p, nil
 }
 
+// JobPod reads a pod of the case's namespace that is not the workload's. It reports whether a Job has made it.
+func (w *Workload) JobPod(pod *corev1.Pod, origin time.Time) (timeline.Pod, bool) {
+	if owner := metav1.GetControllerOf(pod); owner == nil || owner.Kind != "Job" {
+		return timeline.Pod{}, false
+	}
+	p := ReadPod(pod, origin)
+	_, r := w.identify(pod)
+	p.Revision = r.ID()
+	if len(r.Ordinals) == 0 {
+		w.readFault(&p, pod, r)
+	}
+	return p, true
+}
+
+func (w *Workload) readFault(p *timeline.Pod, pod *corev1.Pod, r revision) {
+	symptom := r.Fault.Symptom()
+	if equivalent, found := w.equivalentOf(r.Revision); found {
+		symptom = equivalent.Symptom
+	}
+	if r.Fault != "" && !symptom.Spares(pod) {
+		p.Fault, p.Symptom, p.SymptomEvent = r.Fault, symptom.ShownBy(pod), symptom.Event
+	}
+}
+
 func (w *Workload) is(owner metav1.OwnerReference) bool {
-	return owner.Name == w.Name() && owner.Kind == w.Target.Workload.Object.Name().Kind
+	return w.HasPart(scenario.ObjectName{Kind: owner.Kind, Name: owner.Name})
 }
 
 // writesTemplate reports whether the pods' template, and so their grace period, is Rollcall's own.

@@ -42,7 +42,7 @@ func (w *Workload) badImage(n int) string {
 }
 
 func (w *Workload) assignImages() {
-	sound, bad := 0, 0
+	sound, bad, crashing := 0, 0, 0
 	for _, wanted := range w.Scenario.Revisions() {
 		r, base := revision{Revision: wanted, stamp: wanted.ID()}, w.revision(wanted.Base)
 		switch {
@@ -54,6 +54,10 @@ func (w *Workload) assignImages() {
 		case breaksImage(r.Fault):
 			r.image = w.badImage(bad)
 			bad++
+		case w.crashesByImage(wanted):
+			images := w.Target.Workload.CrashingImages
+			r.image = images[crashing%len(images)]
+			crashing++
 		default:
 			r.image = w.soundImages()[sound%len(w.soundImages())]
 			sound++

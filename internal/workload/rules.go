@@ -49,6 +49,11 @@ func (w *Workload) Rules(deadline, patience time.Duration) timeline.Rules {
 	if t.Quiet != nil {
 		rules.Quiet = timeline.Span(t.Quiet.Duration)
 	}
+	if client := t.Client; client != nil {
+		rules.Client = timeline.Client{
+			MaxOutage: timeline.Span(client.MaxOutage.Duration), Interval: timeline.Span(client.Pause()), Quorum: max(client.Quorum, 1),
+		}
+	}
 	for _, invariant := range scenario.Invariants() {
 		named := slices.Contains(w.Scenario.Invariants, invariant) || slices.Contains(mode.Adds, invariant)
 		if named || t.Promises(w.Mode, invariant) {
@@ -60,8 +65,7 @@ func (w *Workload) Rules(deadline, patience time.Duration) timeline.Rules {
 
 // letsAnotherScale reports whether a step writes the workload as a plain object, or sets an autoscaler on it.
 func (w *Workload) letsAnotherScale(step scenario.Step) bool {
-	itself := scenario.ObjectName{Kind: w.Target.Workload.Object.Name().Kind, Name: w.Name()}
-	return step.Update.Name() == itself || fieldpath.Path("spec.scaleTargetRef.name").Get(step.Create) == w.Name()
+	return w.HasPart(step.Update.Name()) || fieldpath.Path("spec.scaleTargetRef.name").Get(step.Create) == w.Name()
 }
 
 // Spec returns state in the judge's terms, without what only a target can add. Workload.Spec has that too.
@@ -87,7 +91,9 @@ func (w *Workload) Spec(state scenario.State) (*timeline.Spec, error) {
 		state.Replicas *= pods.Sets
 		spec.MaxUnavailable = state.Budget()
 	}
-	spec.DeletesClaims = cmp.Or(paths.WhenScaled, upstreamWhenScaled).Get(object.Object) == string(scenario.Delete)
+	spec.DisruptionBudget.MinAvailable = w.PodsIn(spec.DisruptionBudget.MinAvailable)
+	spec.DeletesClaims = w.Target.Workload.DeletesScaledAwayClaims ||
+		cmp.Or(paths.WhenScaled, upstreamWhenScaled).Get(object.Object) == string(scenario.Delete)
 	if value := paths.MaxSurge.Get(object.Object); value != nil {
 		surge, err := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(fmt.Sprint(value))), state.Replicas, true)
 		if err != nil {

@@ -22,13 +22,13 @@ func (w *Workload) Status(object *unstructured.Unstructured) timeline.Workload {
 	status := timeline.Workload{
 		Version:            version(object),
 		Generation:         object.GetGeneration(),
-		ObservedGeneration: number(api.ObservedGeneration.Get(object.Object)),
+		ObservedGeneration: count(api.ObservedGeneration, object),
 	}
 	if replicas, isNumber := w.Target.Workload.Paths.Replicas.Get(object.Object).(int64); isNumber {
 		status.Replicas = timeline.Count{Known: true, Value: int(replicas)}
 	}
 	if w.expects(scenario.StatusReady) {
-		status.Ready = int(number(api.ReadyReplicas.Get(object.Object)))
+		status.Ready = int(count(api.ReadyReplicas, object))
 	}
 	status.Done = api.SaysDone() && (api.ObservedGeneration == "" || status.ObservedGeneration >= status.Generation)
 	for _, test := range []statusTest{pairsHold, conditionsHold, expressionHolds} {

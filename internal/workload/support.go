@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
+	"github.com/rollcall/rollcall/internal/text/plural"
 	"github.com/rollcall/rollcall/internal/text/suggest"
 	"github.com/rollcall/rollcall/internal/workload/app"
 	"github.com/rollcall/rollcall/internal/workload/podfields"
@@ -22,7 +23,7 @@ func (w *Workload) Unsupported() string {
 	}
 	checks := []func() string{
 		w.lacksStatus, w.lacksSettings, w.lacksForNodes, w.lacksForSteps, w.lacksImages, w.lacksPromises,
-		w.lacksCapacity,
+		w.lacksCapacity, w.lacksForInvariants,
 	}
 	for _, lacks := range checks {
 		if lack := lacks(); lack != "" {
@@ -68,6 +69,8 @@ func (w *Workload) lacks(state scenario.State) string {
 	}
 	needsOrdinals := len(r.Ordinals) > 0 || state.Partition > 0 && !api.Pods.CountedPartition
 	switch {
+	case r.Name != "" && !api.Replicas.Has(state.Replicas) && !w.deletesWorkload(state):
+		return fmt.Sprintf("The scenario needs %s, which is outside the target's workload.replicas.", plural.Of(state.Replicas, "replica"))
 	case state.Partition > 0 && !w.Target.Standard(w.Mode).Rolls():
 		return fmt.Sprintf("The mode %s has no partition.", w.Mode)
 	case state.Storage && claimPath(api.Paths) == "":
@@ -82,6 +85,20 @@ func (w *Workload) lacks(state scenario.State) string {
 		return "The scenario needs pods that are slow to stop, and only Rollcall's application does that on request."
 	}
 	return w.lacksFields(r)
+}
+
+// deletesWorkload reports whether a state has no replicas only because the scenario has deleted the workload.
+func (w *Workload) deletesWorkload(state scenario.State) bool {
+	return state.Replicas == 0 && !slices.Contains(w.Scenario.Needs(), scenario.FeatureScaleToZero) && w.first.Replicas > 0
+}
+
+func (w *Workload) lacksForInvariants() string {
+	for _, invariant := range w.Scenario.Invariants {
+		if needs := invariant.Terms().Needs; !w.Target.Has(needs) {
+			return fmt.Sprintf("The scenario is about the invariant %s, which needs %s.", invariant, needs)
+		}
+	}
+	return ""
 }
 
 func (w *Workload) lacksForSteps() string {
@@ -109,6 +126,9 @@ func (w *Workload) lacksImages() string {
 				w.imageOf(r))
 		case !w.imageOnly() || !images[r.image] || r.Only != nil:
 			// The revision can be told from the others.
+		case w.crashesByImage(r.Revision):
+			return fmt.Sprintf("Revisions differ only by image here, and the scenario needs more crashing images than the target's %d.",
+				len(w.Target.Workload.CrashingImages))
 		case breaksImage(r.Fault):
 			return fmt.Sprintf("Revisions differ only by image here, and the scenario needs more bad images than the target's %d.",
 				len(w.Target.Workload.BadImages))

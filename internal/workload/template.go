@@ -98,7 +98,7 @@ func (w *Workload) runsScript() bool { return !w.ownApplication() && w.exposes(p
 // imageOf returns the image of the revision's application.
 // Only Rollcall's can fail on request, so for such a fault it replaces the target's own.
 func (w *Workload) imageOf(r revision) string {
-	if w.ownApplication() && r.Fault.PerPod() {
+	if w.ownApplication() && w.playsFault(r.Revision) {
 		return w.options.Images[0]
 	}
 	return r.image
@@ -114,7 +114,7 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 	}
 	container := &pod.Containers[0]
 	container.Image = w.imageOf(r)
-	if w.runsScript() || r.Fault.PerPod() {
+	if w.runsScript() || w.playsFault(r.Revision) {
 		w.runScript(pod, container)
 	}
 	if w.Target.Queue != nil {
@@ -129,7 +129,7 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 	if mountClaim {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: claimName, MountPath: "/data"})
 	}
-	if injection, found := w.injectionOf(r.Fault); found {
+	if injection, _ := w.injectionFor(r.Revision); injection.inject != nil {
 		// The application knows its ordinal only by the number in its pod's name.
 		var numbers []int
 		for _, ordinal := range r.Ordinals {

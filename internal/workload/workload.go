@@ -48,6 +48,8 @@ type Workload struct {
 	// first is the state that the workload is created in, which has the settings that never change.
 	first    scenario.State
 	selector labels.Selector
+	// goesLast selects the pods that an update leaves until last.
+	goesLast labels.Selector
 	// fields says where an API with no pod template keeps the parts of one.
 	fields podfields.Map
 }
@@ -58,7 +60,7 @@ func New(t *target.Target, s *scenario.Scenario, mode scenario.Mode, namespace s
 		options.Images = app.Images()
 	}
 	w := &Workload{Target: t, Scenario: s, Mode: mode, Namespace: namespace, options: options}
-	w.selector = labels.Everything()
+	w.selector, w.goesLast = labels.Everything(), labels.Nothing()
 	paths := t.Workload.Paths
 	w.fields = podfields.NewMap(paths.Pod, paths.Container)
 	if paths.Image != "" {
@@ -66,6 +68,9 @@ func New(t *target.Target, s *scenario.Scenario, mode scenario.Mode, namespace s
 	}
 	if selector, err := labels.Parse(t.Workload.Pods.Selector); err == nil {
 		w.selector = selector
+	}
+	if last, err := labels.Parse(t.Workload.Pods.Last); err == nil && !last.Empty() {
+		w.goesLast = last
 	}
 	for _, state := range slices.Backward(s.States()) {
 		if state.Revision.Name != "" {
@@ -160,9 +165,6 @@ func (w *Workload) everSets(name string) bool {
 		return slices.ContainsFunc(w.settings(state), isSet)
 	})
 }
-
-// Name returns the name of the workload's object.
-func (w *Workload) Name() string { return w.expand(w.Target.Workload.Object.Name().Name) }
 
 func (w *Workload) expand(text string) string {
 	return strings.ReplaceAll(text, namespaceVariable, w.Namespace)

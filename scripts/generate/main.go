@@ -63,7 +63,7 @@ func generate() ([]atomicfile.File, error) {
 		schema.Properties.Set("apiVersion", &jsonschema.Schema{Const: scenario.APIVersion})
 		schema.Properties.Set("kind", &jsonschema.Schema{Const: kind})
 		if kind == "Target" {
-			for _, key := range []string{"featureGates", "controller", "workload", "modes", "queue", "quiet", "knownGaps", "moreKnownGaps", "features", "deadline", "evicts"} {
+			for _, key := range []string{"featureGates", "controller", "workload", "modes", "queue", "quiet", "knownGaps", "moreKnownGaps", "features", "deadline", "evicts", "images", "client"} {
 				allowNull(schema.Properties.Value(key))
 			}
 		}

@@ -59,13 +59,20 @@ func fill(ctx context.Context, version, root string) error {
 	if err := addIPTables(&proxy, root); err != nil {
 		return err
 	}
+	busybox, err := busyboxIn(root)
+	if err != nil {
+		return err
+	}
 	// The sandbox image's name is the one in kind's containerd configuration.
-	images := []image.Image{single("etcd", etcd), proxy, busybox(root, "registry.k8s.io/pause:3.10", "sleep", "2147483647")}
+	images := []image.Image{single("etcd", etcd), proxy, busybox("registry.k8s.io/pause:3.10", "sleep", "2147483647")}
+	images = append(images, image.Image{
+		Tag: tag("coredns"), Files: map[string]string{"/coredns": filepath.Join(root, "images/coredns")}, Entrypoint: []string{"/coredns"},
+	})
 	for _, program := range programs.ControlPlane() {
 		images = append(images, single(program, filepath.Join(plane, program)))
 	}
 	for _, name := range app.Images() {
-		images = append(images, busybox(root, name, "sh"))
+		images = append(images, busybox(name, "sh"))
 	}
 	for i, one := range images {
 		if err := one.Save(filepath.Join(root, "images", fmt.Sprintf("%d.tar", i))); err != nil {
@@ -75,12 +82,21 @@ func fill(ctx context.Context, version, root string) error {
 	return nil
 }
 
-func busybox(root, tag string, entrypoint ...string) image.Image {
-	built := image.Image{Tag: tag, Files: map[string]string{"/bin/busybox": filepath.Join(root, "bin/busybox")}, Links: map[string]string{}, Entrypoint: entrypoint}
-	for _, applet := range []string{"sh", "sleep", "httpd"} {
-		built.Links["/bin/"+applet] = "busybox"
+// busyboxIn returns a function that makes an image of the node's busybox, with all of its applets.
+func busyboxIn(root string) (func(tag string, entrypoint ...string) image.Image, error) {
+	program := filepath.Join(root, "bin/busybox")
+	applets, err := exec.Command(program, "--list").Output()
+	if err != nil {
+		return nil, fmt.Errorf("listing the applets of busybox: %w", err)
 	}
-	return built
+	links := map[string]string{}
+	for applet := range strings.FieldsSeq(string(applets)) {
+		links["/bin/"+applet] = "busybox"
+	}
+	delete(links, "/bin/busybox")
+	return func(tag string, entrypoint ...string) image.Image {
+		return image.Image{Tag: tag, Files: map[string]string{"/bin/busybox": program}, Links: links, Entrypoint: entrypoint}
+	}, nil
 }
 
 // addIPTables gives kube-proxy the node's own iptables, with the libraries and extensions that it loads.

@@ -6,6 +6,7 @@ package main
 import (
 	"context"
 	"log"
+	"os"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -46,7 +48,12 @@ func main() {
 	ctrl.SetLogger(logr.Discard())
 	config := ctrl.GetConfigOrDie()
 	config.QPS = -1
-	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: server.Options{BindAddress: "0"}, Client: client.Options{Cache: &client.CacheOptions{Unstructured: true}}})
+	options := ctrl.Options{Metrics: server.Options{BindAddress: "0"}, Client: client.Options{Cache: &client.CacheOptions{Unstructured: true}}}
+	if len(os.Args) > 1 {
+		// An argument is the one namespace to watch.
+		options.Cache.DefaultNamespaces = map[string]cache.Config{os.Args[1]: {}}
+	}
+	manager, err := ctrl.NewManager(config, options)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -71,6 +71,7 @@ func (p *pass) newPod(index int) *corev1.Pod {
 		Annotations:     labels.Merge(template.Annotations, labels.Set{defectKey: p.object.GetAnnotations()[defectKey], replacementKey: fmt.Sprint(p.changed())}),
 		OwnerReferences: p.ownerReferences(),
 	}}
+	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, p.Spec.ServiceName
 	if p.has("drops-template-labels") && p.changed() {
 		pod.Labels = labels.Set{revisionKey: p.revision(template)}
 	}
@@ -79,6 +80,9 @@ func (p *pass) newPod(index int) *corev1.Pod {
 	}
 	for i, claim := range p.claimsOf(pod.Name) {
 		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
+		if p.has("loses-volumes") {
+			source = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+		}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: p.Spec.VolumeClaimTemplates[i].Name, VolumeSource: source})
 	}
 	if p.has("leaves-orphans") {

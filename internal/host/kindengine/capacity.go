@@ -43,8 +43,8 @@ func (e Engine) Machine(ctx context.Context, image string) (m Machine) {
 
 // Capacity is how much a machine can carry at once.
 type Capacity struct {
-	// Cases is for each cluster.
-	Clusters, Cases int
+	// Cases is for each cluster, and so is HeavyCases, for those that run a real database.
+	Clusters, Cases, HeavyCases int
 	// Advice names the limit that holds the cases back, and how to raise it. It is empty if none does.
 	Advice string
 }
@@ -60,6 +60,9 @@ func (m Machine) Capacity() Capacity {
 		idleMemory, caseMemory                = 1280, 48
 		hostInotify, idleInotify, caseInotify = 20, 40, 8
 		idleTasks, caseTasks                  = 500, 64
+
+		// Three instances of PostgreSQL and their client take about half a core, and 300 MiB.
+		heavyCasesPerCore, heavyCaseMemory = 2, 512
 	)
 	memory, inotify := unbounded(m.MemoryMiB), unbounded(m.Inotify)-hostInotify
 	c := Capacity{Cases: maxCases}
@@ -82,6 +85,7 @@ func (m Machine) Capacity() Capacity {
 			c.Cases, c.Advice = cases, bound.advice
 		}
 	}
+	c.HeavyCases = max(min(c.Cases, heavyCasesPerCore*m.Cores, (memory/c.Clusters-idleMemory)/heavyCaseMemory), 1)
 	return c
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,7 +23,14 @@ func (s *stepper) ApplyWorkload(ctx context.Context) error {
 	return s.apply(ctx, s.wanted, s.workload.MustAccept(s.index))
 }
 
-func (s *stepper) DeleteWorkload(ctx context.Context) error { return s.deleteObject(ctx, s.applied) }
+func (s *stepper) DeleteWorkload(ctx context.Context) error {
+	for _, part := range s.workload.Parts(s.applied) {
+		if err := s.deleteObject(ctx, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // apply creates or updates the workload. mustAccept says that the target has promised to accept this change.
 func (s *Session) apply(ctx context.Context, state scenario.State, mustAccept bool) error {
@@ -30,7 +38,7 @@ func (s *Session) apply(ctx context.Context, state scenario.State, mustAccept bo
 	if err != nil {
 		return err
 	}
-	s.driver.janitor.Track(object)
+	s.driver.janitor.Track(s.workload.Parts(object)...)
 	// A pod of the new template may appear before the API's answer does.
 	s.setEssentials(s.essentials.SharedWith(s.workload.Essentials(object)))
 	giveUp := time.Now().Add(s.recorder.Rules().Deadline.Duration())
@@ -69,17 +77,29 @@ func (s *Session) setEssentials(essentials workload.Essentials) {
 	s.recorder.SetEssentials(essentials)
 }
 
-// writeWorkload sends only what has changed, so that what webhooks have added stays.
-func (s *Session) writeWorkload(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if s.applied == nil {
-		return s.createObject(ctx, object)
+// writeWorkload writes the workload's objects one after another, as kubectl would.
+func (s *Session) writeWorkload(ctx context.Context, whole *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
+	parts := s.workload.Parts(whole)
+	for i, part := range parts {
+		if s.applied == nil {
+			parts[i], err = s.createObject(ctx, part)
+		} else {
+			parts[i], err = s.updatePart(ctx, s.workload.Parts(s.applied)[i], part)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
+	return s.workload.Join(parts), nil
+}
+
+// updatePart sends only what has changed, so that what webhooks have added stays.
+func (s *Session) updatePart(ctx context.Context, before, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if s.driver.config.OwnsNodes && ignoresManagedFields(s.workload.Target) {
 		// The empty entry stops the tracking of fields, which is a fifth of the cost of each status update.
-		object = object.DeepCopy()
 		object.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
 	}
-	patch, err := workload.Patch(s.applied, object)
+	patch, err := workload.Patch(before, object)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +117,8 @@ func (s *Session) endRefused(blameController bool, cause error) error {
 
 // usesStockAPI reports whether the target's workload is one that kube-controller-manager serves.
 func usesStockAPI(t *target.Target) bool {
-	return t.Workload.Object.Unstructured().GroupVersionKind().Group == "apps"
+	isCustom := func(part scenario.Object) bool { return part.Unstructured().GroupVersionKind().Group != "apps" }
+	return !slices.ContainsFunc(t.Workload.Object.Items(), isCustom)
 }
 
 // ignoresManagedFields reports whether the target's controllers are all known not to read them.

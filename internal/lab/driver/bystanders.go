@@ -31,8 +31,7 @@ func nameOf(object *unstructured.Unstructured) scenario.ObjectName {
 // watchBystander takes in an object that a step has created, as the API stored it. It reports whether that is one.
 func (s *Session) watchBystander(stored *unstructured.Unstructured) bool {
 	name := nameOf(stored)
-	isWorkload := name.Kind == s.workload.Target.Workload.Object.Name().Kind && name.Name == s.workload.Name()
-	if !slices.Contains(bystanderKinds, name.Kind) || len(stored.GetOwnerReferences()) > 0 || isWorkload {
+	if !slices.Contains(bystanderKinds, name.Kind) || len(stored.GetOwnerReferences()) > 0 || s.workload.HasPart(name) {
 		return false
 	}
 	s.bystanders = append(s.bystanders, stored)
@@ -54,12 +53,8 @@ func (s *Session) copyBystander(ctx context.Context, object *unstructured.Unstru
 	if !slices.Contains(s.workload.Scenario.Invariants, scenario.NoCollateralDamage) {
 		return nil
 	}
-	if s.second.Namespace == "" {
-		s.second.Namespace = s.driver.janitor.NextNamespace()
-		if _, err := s.driver.janitor.CreateNamespace(ctx, s.second.Namespace, "bystanders of "+s.namespace); err != nil {
-			return err
-		}
-		s.second.Created = true
+	if err := s.createSecondNamespace(ctx); err != nil {
+		return err
 	}
 	object = object.DeepCopy()
 	object.SetNamespace(s.second.Namespace)

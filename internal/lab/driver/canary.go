@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -148,7 +149,7 @@ func canaryCases(t *target.Target) (cases []plan.Case) {
 	if t.Controller != nil && t.Controller.Canary == target.Repair {
 		choices = [][]scenario.Apply{{{Revision: "v1", Fault: scenario.BadImage}, {Revision: "v2"}}}
 	}
-	for _, replicas := range []int{1, scenario.DefaultState().Replicas} {
+	for _, replicas := range []int{max(t.Workload.Replicas.Min, 1), scenario.DefaultState().Replicas} {
 		for _, mode := range t.ModeNames() {
 			for _, applies := range choices {
 				s := &scenario.Scenario{Name: canaryName, Workload: scenario.Settings{Replicas: &replicas}}
@@ -186,7 +187,7 @@ func (own *targetCanaries) try(ctx context.Context, d *Driver, c plan.Case) (slo
 	if !own.reportsGeneration && c.Target.Workload.Status.ObservedGeneration != "" {
 		own.reportsGeneration = s.recorder.Await(s.ctx, timeline.Second, hasObservedGeneration) == nil
 	}
-	return slowest, nil
+	return slowest, s.awaitOwnControllerStable(s.ctx)
 }
 
 func hasObservedGeneration(state *recorder.State) bool {
@@ -204,7 +205,8 @@ func (s *Session) awaitCanaryPod(ctx context.Context, revision string) (lag time
 	timeout := max(minCanaryTimeout, s.recorder.Rules().Deadline)
 	err := s.recorder.Await(ctx, timeout, func(state *recorder.State) bool {
 		lag = state.ActiveTime - began
-		return slices.ContainsFunc(state.Pods(), answers)
+		// An operator may have to run a Job before it makes its first pod, and a canary's Job fits no node either.
+		return slices.ContainsFunc(slices.AppendSeq(state.Pods(), maps.Values(state.JobPods)), answers)
 	})
 	if !errors.Is(err, recorder.ErrTimeout) {
 		return lag, err

@@ -5,6 +5,7 @@
 //   - health notices a slow API server, and restarts the controller
 //   - janitor creates namespaces, and removes what cases leave behind
 //   - nodes leases nodes to a case, and acts on them
+//   - appclient writes to the real application, and reads the records back
 //   - apiclient retries requests
 package driver
 
@@ -47,6 +48,8 @@ type Config struct {
 	// RestartAll restarts every controller that works on the cases, which empties their queues.
 	// It is nil unless Rollcall started them all.
 	RestartAll func(context.Context) error
+	// StartController starts the target's program for one namespace. It is nil unless each case has its own.
+	StartController func(ctx context.Context, namespace string) (CaseController, error)
 	// FollowLog marks the present end of the log of the target's own program. It is nil if there is none.
 	FollowLog func() clusters.Log
 

@@ -26,6 +26,10 @@ func (s *Session) awaitExpectation(ctx context.Context) error {
 		if err := s.checkBystanders(ctx); err != nil || progress == judge.Met {
 			return err
 		}
+		// The canary may end the case, and nothing counts after that.
+		if err := s.readRecordsBack(ctx); err != nil {
+			return err
+		}
 		activity := s.driver.activity()
 		canary, err := s.driver.canaries.recent(ctx, s.workload.Target, s.canaryAge)
 		if err != nil {

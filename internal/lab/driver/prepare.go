@@ -18,8 +18,10 @@ import (
 
 // prepare makes the case's namespace, and all that must be in it before the first step.
 func (s *Session) prepare(ctx context.Context, purpose string) (err error) {
-	if err := s.watchKindOf(ctx, s.workload.Target.Workload.Object.Unstructured()); err != nil {
-		return err
+	for _, part := range s.workload.Target.Workload.Object.Items() {
+		if err := s.watchKindOf(ctx, part.Unstructured()); err != nil {
+			return err
+		}
 	}
 	if s.namespaceUID, err = s.driver.janitor.CreateNamespace(ctx, s.namespace, purpose); err != nil {
 		return err
@@ -39,10 +41,31 @@ func (s *Session) prepare(ctx context.Context, purpose string) (err error) {
 			return err
 		}
 	}
-	// Pods are refused until this account exists, and a controller would back off meanwhile.
+	if err := s.createDefaultAccount(ctx, s.namespace); err != nil {
+		return err
+	}
+	if err := s.startOwnController(ctx); err != nil {
+		return err
+	}
+	return s.startClient(ctx)
+}
+
+// createSecondNamespace makes a namespace for what must stay outside the case's own, unless there is one already.
+func (s *Session) createSecondNamespace(ctx context.Context) error {
+	if s.second.Namespace != "" {
+		return nil
+	}
+	s.second.Namespace = s.driver.janitor.NextNamespace()
+	_, err := s.driver.janitor.CreateNamespace(ctx, s.second.Namespace, "beside "+s.namespace)
+	s.second.Created = err == nil
+	return err
+}
+
+// createDefaultAccount does not leave that to the cluster. Pods are refused until it exists, and a controller would back off meanwhile.
+func (s *Session) createDefaultAccount(ctx context.Context, namespace string) error {
 	return s.client.Retry(ctx, "creating the default service account", func(ctx context.Context) error {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
-		_, err := s.client.Typed.CoreV1().ServiceAccounts(s.namespace).Create(ctx, account, metav1.CreateOptions{})
+		_, err := s.client.Typed.CoreV1().ServiceAccounts(namespace).Create(ctx, account, metav1.CreateOptions{})
 		return ctrlclient.IgnoreAlreadyExists(err)
 	})
 }

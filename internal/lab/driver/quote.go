@@ -24,9 +24,8 @@ func (s *Session) quoteController(ctx context.Context) string {
 	var text string
 	for _, object := range s.recorder.Objects() {
 		workload, is := object.(*unstructured.Unstructured)
-		if is && nameOf(workload) == nameOf(s.applied) {
-			text = quote("Its status says", statusLines(workload.Object))
-			break
+		if is && s.workload.HasPart(nameOf(workload)) {
+			text += quote("Its status says", statusLines(workload.Object))
 		}
 	}
 	if s.log == nil {

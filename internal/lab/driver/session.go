@@ -18,6 +18,7 @@ import (
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/internal/lab/driver/abort"
 	"github.com/rollcall/rollcall/internal/lab/driver/apiclient"
+	"github.com/rollcall/rollcall/internal/lab/driver/appclient"
 	"github.com/rollcall/rollcall/internal/lab/driver/health"
 	"github.com/rollcall/rollcall/internal/lab/driver/janitor"
 	"github.com/rollcall/rollcall/internal/lab/driver/nodes"
@@ -45,6 +46,8 @@ type Record struct {
 	Workload *workload.Workload
 	// Objects are the workload, its pods and claims and their owners, at the moment of the verdict, before any remedy.
 	Objects []runtime.Object
+	// Log is that of a controller which the case had to itself, or nil.
+	Log clusters.Log
 }
 
 // Session is a case that its caller takes through step by step, from one goroutine at a time.
@@ -81,8 +84,11 @@ type Session struct {
 	created map[scenario.ObjectName]*unstructured.Unstructured
 	// bystanders are those of them that must stay as they are.
 	bystanders []*unstructured.Unstructured
-	// second is the namespace that has copies of the bystanders, if there is one.
+	// second is the namespace that has the client and copies of the bystanders, if there is one.
 	second janitor.Case
+	// appClient is nil unless the target has a client, and own unless it has a controller for each case.
+	appClient *appclient.Client
+	own       *ownController
 	// faultShownAt is the ActiveTime at which a fault showed, until the controller has had its chance to react.
 	faultShownAt *timeline.Time
 	// log is what the target's own program has logged since the case began. It is nil if there is no such program.
@@ -164,9 +170,11 @@ func (d *Driver) newSession(ctx context.Context, c plan.Case, options CaseOption
 func (s *Session) checkSupport() error {
 	config, steps := s.driver.config, s.workload.Scenario
 	switch {
+	case steps.Disturbance() != nil && config.StartController != nil:
+		return abort.Unsupported("the scenario disturbs a controller's requests, which Rollcall cannot do to one that runs for each case")
 	case steps.Disturbance() != nil && s.driver.actorOf(steps.Disturbance()) == nil:
 		return abort.Unsupported("the scenario disturbs a controller's requests, and here those do not go through the tap")
-	case steps.Restarts() && config.Restart == nil:
+	case steps.Restarts() && config.Restart == nil && config.StartController == nil:
 		return abort.Unsupported("the scenario restarts the controller, and Rollcall did not start this one")
 	case steps.FillsNode() && !config.OwnsNodes:
 		return abort.Unsupported("the scenario has to fill a node, and Rollcall does not change this cluster's nodes")
@@ -229,11 +237,14 @@ func (s *Session) End() Record {
 	}
 	if !errors.Is(s.err, errDecided) && s.ctx.Err() == nil {
 		// A step may have failed because the controller has died.
-		s.err = cmp.Or(s.driver.supervisor.Check(s.ctx), s.err, s.checkDisturbed())
+		s.err = cmp.Or(s.driver.supervisor.Check(s.ctx), s.checkOwnController(s.ctx), s.err, s.checkDisturbed())
 	}
 	objects := s.withOwners(s.callerCtx, s.recorder.Objects())
 	s.recordEnd()
 	record := Record{Timeline: s.stop(), Workload: s.workload, Objects: objects}
+	if s.own != nil {
+		record.Log = s.own.Log
+	}
 	if s.driver.config.KeepFailed && failedOrErred(record.Timeline) {
 		s.driver.janitor.Keep(s.namespace)
 		s.driver.janitor.Keep(s.second.Namespace)
@@ -265,6 +276,9 @@ func (s *Session) stop() *timeline.Timeline {
 	record := s.recorder.Close()
 	s.barrier.leave()
 	s.cancel(nil)
+	if s.own != nil {
+		s.own.stop()
+	}
 	return record
 }
 
@@ -278,6 +292,9 @@ func (s *Session) cleanUp(ctx context.Context) {
 	defer s.nodes.Release(ctx, false)
 	ctx, cancel := context.WithTimeout(ctx, apiclient.Timeout)
 	defer cancel()
+	if s.appClient != nil {
+		s.appClient.Remove(ctx)
+	}
 	if s.second.Created {
 		s.driver.janitor.CleanUp(ctx, s.second)
 	}

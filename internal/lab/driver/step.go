@@ -50,6 +50,8 @@ func (s *Session) runStep(ctx context.Context, index int, last bool) error {
 		return err
 	case cluster.entry == nil:
 		return fmt.Errorf("the step %q did not record itself on the timeline", cluster.step)
+	case cluster.entry.Expect == "" && last:
+		return s.readRecordsBack(ctx)
 	case cluster.entry.Expect == "":
 		return nil
 	}
@@ -57,6 +59,9 @@ func (s *Session) runStep(ctx context.Context, index int, last bool) error {
 		return err
 	}
 	s.noteFault(cluster.entry.Expect)
+	if last || comesToRest(cluster.entry.Expect) {
+		return s.readRecordsBack(ctx)
+	}
 	return nil
 }
 
@@ -143,6 +148,9 @@ func (s *stepper) Send(ctx context.Context, request stepapi.Request) error {
 }
 
 func (s *stepper) RestartController(ctx context.Context) error {
+	if s.own != nil {
+		return s.restartOwnController(ctx)
+	}
 	return s.driver.supervisor.Restart(ctx)
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/host/process"
@@ -23,7 +24,9 @@ import (
 // variables holds the values of a target file's ${...}.
 type variables struct {
 	dir, certDir, host string
-	ports              map[string]int
+	// These have a value only in some places, and are left to the program elsewhere.
+	namespace, apiServer, kubeconfig, image, arch string
+	ports                                         map[string]int
 	// pick chooses a port that ports lacks.
 	pick func() (int, error)
 	err  error
@@ -46,6 +49,16 @@ func (v *variables) expand(text string) string {
 			return v.certDir
 		case "HOST":
 			return v.host
+		case "NAMESPACE":
+			return v.namespace
+		case "API_SERVER":
+			return v.apiServer
+		case "KUBECONFIG":
+			return v.kubeconfig
+		case "IMAGE":
+			return v.image
+		case "ARCH":
+			return v.arch
 		}
 		return strconv.Itoa(v.port(argument))
 	})
@@ -68,22 +81,23 @@ func (i *Installation) startOnHost(ctx context.Context) error {
 		return errors.New("the controller has webhooks, and an existing cluster cannot call a program on this host. " +
 			"Give the target an image, or install it yourself")
 	}
-	v := &variables{
-		dir: i.dir, certDir: filepath.Join(i.dir, "certs"), host: "127.0.0.1", ports: map[string]int{}, pick: process.FreePort,
+	if i.spec.PerCase {
+		if hasWebhooks {
+			return errors.New("the controller has webhooks, and with perCase there is no one process to serve them. List their kinds in skip.kinds")
+		}
+		return i.apply(ctx, objects)
+	}
+	v, err := i.hostVariables(i.dir, i.Kubeconfig)
+	if err != nil {
+		return err
 	}
 	advertised := v.host
 	if node, real := i.cluster.(Node); real && hasWebhooks {
-		var err error
 		if v.host, advertised, err = node.HostAddress(ctx); err != nil {
 			return err
 		}
 	}
-	files := map[string][]byte{}
-	for name, content := range i.spec.Files {
-		files[name] = []byte(v.expand(content))
-	}
-	if err := cmp.Or(os.MkdirAll(v.certDir, 0o700), writeFiles(v.dir, files),
-		i.routeToHost(objects, advertised, v.port("webhook"), v.certDir)); err != nil {
+	if err := cmp.Or(i.writeHostFiles(v), i.routeToHost(objects, advertised, v.port("webhook"), v.certDir)); err != nil {
 		return err
 	}
 	program := i.hostProgram(v)
@@ -92,6 +106,40 @@ func (i *Installation) startOnHost(ctx context.Context) error {
 	}
 	i.Program, i.stop = program, program.Kill
 	return program.Restart(ctx)
+}
+
+// ProgramFor returns a process of a controller that runs once for each case. It has yet to be started.
+// kubeconfig may be empty, for the cluster's own.
+func (i *Installation) ProgramFor(namespace, kubeconfig string) (*process.Program, error) {
+	v, err := i.hostVariables(filepath.Join(i.dir, namespace), kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	v.namespace = namespace
+	err = i.writeHostFiles(v)
+	program := i.hostProgram(v)
+	return program, cmp.Or(err, v.err)
+}
+
+func (i *Installation) hostVariables(dir, kubeconfig string) (*variables, error) {
+	v := &variables{
+		dir: dir, certDir: filepath.Join(dir, "certs"), host: "127.0.0.1", ports: map[string]int{}, pick: process.FreePort,
+		kubeconfig: cmp.Or(kubeconfig, i.cluster.GetKubeconfig()),
+	}
+	access, err := clientcmd.BuildConfigFromFlags("", v.kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	v.apiServer = access.Host
+	return v, nil
+}
+
+func (i *Installation) writeHostFiles(v *variables) error {
+	files := map[string][]byte{}
+	for name, content := range i.spec.Files {
+		files[name] = []byte(v.expand(content))
+	}
+	return cmp.Or(os.MkdirAll(v.certDir, 0o700), writeFiles(v.dir, files))
 }
 
 func (i *Installation) hostProgram(v *variables) *process.Program {
@@ -106,21 +154,21 @@ func (i *Installation) hostProgram(v *variables) *process.Program {
 
 	// In a pod, these would lead the controller to the cluster that the pod is in.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "KUBERNETES_") })
-	env = slices.Concat(process.LowOverheadEnv(), env, []string{"TMPDIR=" + i.dir})
+	env = slices.Concat(process.LowOverheadEnv(), env, []string{"TMPDIR=" + v.dir})
 	for _, added := range []map[string]string{i.spec.Env, i.spec.HostEnv} {
 		for _, name := range slices.Sorted(maps.Keys(added)) {
 			env = append(env, name+"="+v.expand(added[name]))
 		}
 	}
-	env = append(env, "KUBECONFIG="+cmp.Or(i.Kubeconfig, i.cluster.GetKubeconfig()))
+	env = append(env, "KUBECONFIG="+v.kubeconfig)
 
 	health, mounted := v.expand(i.spec.Health), i.spec.Certificates != target.InSecret
 	answers := web.Answers(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, health)
 	return &process.Program{
-		Name: "the controller " + filepath.Base(words[0]), Log: filepath.Join(i.dir, "controller.log"),
+		Name: "the controller " + filepath.Base(words[0]), Log: filepath.Join(v.dir, "controller.log"),
 		Command: func() *exec.Cmd {
 			cmd := exec.Command(path, args...)
-			cmd.Args[0], cmd.Env, cmd.Dir = words[0], env, cmp.Or(i.spec.Dir, i.dir)
+			cmd.Args[0], cmd.Env, cmd.Dir = words[0], env, cmp.Or(i.spec.Dir, v.dir)
 			return cmd
 		},
 		Ready: func(ctx context.Context) error {

@@ -33,6 +33,7 @@ import (
 type Node interface {
 	Load(write func(io.Writer) error) error
 	Provide(ctx context.Context, image string) error
+	Build(ctx context.Context, names []string, dockerfile, dir string) error
 	HostAddress(ctx context.Context) (listen, name string, err error)
 }
 
@@ -135,7 +136,8 @@ func (i *Installation) loadManifests(ctx context.Context, cluster discovery.Disc
 
 // asPod reports whether the controller runs in the cluster. One that takes no images from here can only pull a published one.
 func (i *Installation) asPod() bool {
-	return len(i.spec.Command) == 0 && i.traits.RunsPods && (i.traits.TakesImages || i.spec.Image != "" || onlyImage(i.spec))
+	onHost := len(i.spec.Command) > 0 || i.spec.PerCase
+	return !onHost && i.traits.RunsPods && (i.traits.TakesImages || i.spec.Image != "" || onlyImage(i.spec))
 }
 
 // Start installs the controller and waits until it is ready. dir is a private folder

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	goruntime "runtime"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/host/image"
+	"github.com/rollcall/rollcall/internal/host/process"
 )
 
 const (
@@ -94,7 +96,7 @@ func (i *Installation) provideImage(ctx context.Context, container *corev1.Conta
 	if !loadable {
 		return fmt.Errorf("the provider %T says that it takes images, but has no methods to load one", i.cluster)
 	}
-	built := image.Program(builtImage, i.binary, "/controller")
+	built := i.moduleImage()
 	if i.spec.Builtin != "" {
 		built = builtinImage(i.binary)
 	}
@@ -102,10 +104,24 @@ func (i *Installation) provideImage(ctx context.Context, container *corev1.Conta
 	return node.Load(built.Write)
 }
 
+// moduleImage has the built program wherever the controller expects it, since it may copy itself into its pods.
+func (i *Installation) moduleImage() image.Image {
+	places := (&variables{arch: goruntime.GOARCH, ports: map[string]int{}, pick: process.FreePort}).expandAll(i.spec.ProgramAt)
+	if len(places) == 0 {
+		places = []string{"/controller"}
+	}
+	built := image.Program(builtImage, i.binary, places[0])
+	built.Links = map[string]string{}
+	for _, place := range places[1:] {
+		built.Links[place] = places[0]
+	}
+	return built
+}
+
 // configure gives the container the target's settings, and returns the objects that it then mounts.
 func (i *Installation) configure(deployment *appsv1.Deployment, container *corev1.Container, webhooks []webhook) (objects []runtime.Object, err error) {
 	next := 20000
-	v := &variables{dir: podDir, certDir: podCertDir, host: "0.0.0.0", ports: map[string]int{"webhook": 9443},
+	v := &variables{dir: podDir, certDir: podCertDir, host: "0.0.0.0", image: container.Image, ports: map[string]int{"webhook": 9443},
 		pick: func() (int, error) {
 			next++
 			return next, nil

@@ -93,7 +93,20 @@ func (t *Tap) Actor(name string) *Actor {
 }
 
 // Admit returns a program's way in. The API server takes it for user, or for an administrator of its own name if that is empty.
-func (t *Tap) Admit(name, user string) (*rest.Config, error) {
+func (t *Tap) Admit(name, user string) (*rest.Config, error) { return t.admit(name, name, user) }
+
+// AdmitCopy is Admit for one of several processes of a program, each of which is sent its own events. dismiss ends its access.
+func (t *Tap) AdmitCopy(name, copyName, user string) (_ *rest.Config, dismiss func(), _ error) {
+	access, err := t.admit(copyName, name, user)
+	return access, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		delete(t.actors, copyName)
+	}, err
+}
+
+// admit knows the actor by key from then on.
+func (t *Tap) admit(key, name, user string) (*rest.Config, error) {
 	upstream := rest.CopyConfig(t.upstream)
 	upstream.DisableCompression, upstream.Impersonate = true, rest.ImpersonationConfig{UserName: cmp.Or(user, "rollcall:"+name)}
 	if user == "" {
@@ -114,13 +127,13 @@ func (t *Tap) Admit(name, user string) (*rest.Config, error) {
 	// Only HTTP/1.1 can be upgraded, as exec and port-forward need.
 	upstream.NextProtos = []string{"http/1.1"}
 	a.upgrading, upgradingErr = a.proxy(upstream)
-	pair, err := t.authority.IssueRSA(pkix.Name{CommonName: name})
+	pair, err := t.authority.IssueRSA(pkix.Name{CommonName: key})
 	if err := errors.Join(plainErr, upgradingErr, err); err != nil {
 		return nil, err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.actors[name] = a
+	t.actors[key] = a
 	return &rest.Config{
 		Host: t.address, TLSClientConfig: rest.TLSClientConfig{CAData: t.authority.Cert, CertData: pair.Cert, KeyData: pair.Key},
 	}, nil

@@ -62,6 +62,10 @@ func writeReproduction(dir string, record driver.Record, result report.Result) e
 	if promotion := w.Target.Workload.Promote; promotion != nil {
 		s.explainPromotion(promotion)
 	}
+	if client := w.Target.Client; client != nil {
+		s.Command("printf", `%s\n`, "This script runs no client. In a pod of "+client.Image+", these write a record and read them all:",
+			client.Write, client.Read)
+	}
 	for i, state := range w.Scenario.States() {
 		s.index, s.state = i, state
 		s.WriteString("\n")
@@ -90,13 +94,12 @@ func (s *script) header(result report.Result) string {
 
 // explainPromotion leaves pauses to the reader, since kubectl cannot evaluate the expression that tells of one.
 func (s *script) explainPromotion(promotion *target.Promotion) {
-	workload := s.Facts().Workload
 	patch := []string{"kubectl", "--namespace", s.workload.Namespace, "patch", "--type=merge", "--patch", promotion.Patch}
 	if promotion.Subresource != "" {
 		patch = append(patch, "--subresource="+promotion.Subresource)
 	}
 	s.Command("printf", `%s\n`, "Whenever the rollout pauses, run this in another terminal:",
-		names.Command(append(patch, "--", workload.Kind, workload.Name)...))
+		names.Command(append(patch, "--", s.Facts().Workload[0])...))
 }
 
 // Command writes a line that is safe to run, and to print: a user's text may hold control characters.
@@ -146,12 +149,15 @@ func (s *script) SaveQuota(replicas int) string {
 
 func (s *script) Facts() stepapi.Facts {
 	w := s.workload
-	kind := w.Target.Workload.Object.Unstructured().GroupVersionKind().GroupKind()
 	facts := stepapi.Facts{
-		Workload: stepapi.ObjectName{Kind: kind.String(), Name: w.Name()}, Token: w.Token(s.state), PodsPerReplica: w.PodsIn(1),
+		Token: w.Token(s.state), PodsPerReplica: w.PodsIn(1),
 		Replicas: s.state.As(w.Target.Workload.Pods.Identity()).Replicas,
 		Quiet:    s.rules.Quiet.Duration(), Deadline: s.rules.Deadline.Duration(),
 		FirstOrdinal: w.Target.Workload.Pods.FirstOrdinal,
+	}
+	for _, part := range w.Target.Workload.Object.Items() {
+		placed := w.InNamespace(part)
+		facts.Workload = append(facts.Workload, placed.GroupVersionKind().GroupKind().String()+"/"+placed.GetName())
 	}
 	if s.holder != nil {
 		facts.Queue = stepapi.ObjectName{Kind: s.holder.GetKind(), Name: s.holder.GetName()}

@@ -4,12 +4,13 @@
 package app
 
 import (
+	_ "crypto/sha256" // reference refuses a digest whose hash is not linked in
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -112,9 +113,9 @@ func SplitTag(image string) (repository, tag string, tagged bool) {
 
 // FullImageName spells an image the way a container runtime reports it.
 func FullImageName(image string) string {
-	reference, err := name.ParseReference(image)
+	full, err := reference.ParseDockerRef(image)
 	if err != nil {
 		return image
 	}
-	return strings.Replace(reference.Name(), name.DefaultRegistry, "docker.io", 1)
+	return full.String()
 }

@@ -12,6 +12,8 @@ import (
 var (
 	wellFormed = regexp.MustCompile(`^[^.\[\]\s]+(\.[^.\[\]\s]+|\[(\d{1,4}|\*|\w+=[^\[\]\s"'=]+)\])*$`)
 	segment    = regexp.MustCompile(`\[[^\]]*\]|[^.\[\]]+`)
+	// The key of an annotation or a label may have dots.
+	metadataKey = regexp.MustCompile(`^((?:.*\.)?metadata\.(?:annotations|labels))\.([^\[\]]+)$`)
 )
 
 // Every is the segment that stands for all the items of a list.
@@ -30,7 +32,15 @@ func (p Path) Validate() error {
 }
 
 // Segments splits the path into keys and items. An item keeps its brackets.
-func (p Path) Segments() []string { return segment.FindAllString(string(p), -1) }
+func (p Path) Segments() []string {
+	if parts := metadataKey.FindStringSubmatch(string(p)); parts != nil {
+		return append(segment.FindAllString(parts[1], -1), parts[2])
+	}
+	return segment.FindAllString(string(p), -1)
+}
+
+// HoldsText reports whether the path names an annotation or a label, whose value is always a string.
+func (p Path) HoldsText() bool { return metadataKey.MatchString(string(p)) }
 
 // Get returns the field's value, or nil if the object does not have it. Of several items, it reads the first.
 func (p Path) Get(object map[string]any) any {
@@ -51,9 +61,13 @@ func (p Path) Get(object map[string]any) any {
 }
 
 // Set writes the field. It creates missing mappings on the way, but no list items.
+// A number goes into an annotation or a label as text.
 func (p Path) Set(object map[string]any, value any) error {
 	if p == "" {
 		return nil
+	}
+	if number, isNumber := value.(int64); isNumber && p.HoldsText() {
+		value = strconv.FormatInt(number, 10)
 	}
 	_, err := p.set(object, p.Segments(), value)
 	return err
@@ -72,6 +86,10 @@ func (p Path) set(parent any, segments []string, value any) (any, error) {
 		child, err := p.set(fields[part], rest, value)
 		if err == nil {
 			fields[part] = child
+		}
+		if child == nil && len(rest) == 0 && p.HoldsText() {
+			// The API server would take a null for an empty string.
+			delete(fields, part)
 		}
 		return fields, err
 	}

@@ -50,3 +50,13 @@ func TestMalformedPathsAreRefused(t *testing.T) {
 		NewWithT(t).Expect(path.Validate()).NotTo(Succeed(), string(path))
 	}
 }
+
+func TestASettingInAnAnnotationIsText(t *testing.T) {
+	g, object := NewWithT(t), map[string]any{}
+	const path fieldpath.Path = "metadata.annotations.example.com/max-unavailable"
+	g.Expect(path.Set(object, int64(2))).To(Succeed())
+	g.Expect(json.Marshal(object)).To(MatchJSON(`{"metadata": {"annotations": {"example.com/max-unavailable": "2"}}}`))
+	g.Expect(path.Get(object)).To(Equal("2"))
+	g.Expect(path.Set(object, nil)).To(Succeed())
+	g.Expect(json.Marshal(object)).To(MatchJSON(`{"metadata": {"annotations": {}}}`))
+}

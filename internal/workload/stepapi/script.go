@@ -23,9 +23,11 @@ type Script interface {
 
 // Facts are what a script has to know of the target.
 type Facts struct {
-	// Workload and Queue are named as kubectl takes them, and QuotaUsed is the path of what the queue has in use.
-	Workload, Queue ObjectName
-	QuotaUsed       string
+	// Workload has the workload's objects, each as KIND/NAME.
+	Workload []string
+	// Queue is named as kubectl takes it, and QuotaUsed is the path of what it has in use.
+	Queue     ObjectName
+	QuotaUsed string
 	// Token is the text that shows a pod to be on the latest revision.
 	Token                    string
 	Replicas, PodsPerReplica int

@@ -2,6 +2,7 @@ package janitor
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -20,9 +21,14 @@ import (
 // controller, so the janitor tracks them, and can remove them later.
 
 type trackedWorkload struct {
-	kind  schema.GroupVersionKind
-	name  string
+	// parts are the objects that make it up.
+	parts []trackedPart
 	phase phase
+}
+
+type trackedPart struct {
+	kind schema.GroupVersionKind
+	name string
 }
 
 // phase is what has become of a workload's case.
@@ -35,11 +41,15 @@ const (
 	kept
 )
 
-// Track notes a workload that is about to be created.
-func (j *Janitor) Track(object *unstructured.Unstructured) {
+// Track notes the objects of a workload that is about to be created.
+func (j *Janitor) Track(objects ...*unstructured.Unstructured) {
+	var workload trackedWorkload
+	for _, object := range objects {
+		workload.parts = append(workload.parts, trackedPart{object.GroupVersionKind(), object.GetName()})
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.workloads[object.GetNamespace()] = trackedWorkload{kind: object.GroupVersionKind(), name: object.GetName()}
+	j.workloads[objects[0].GetNamespace()] = workload
 }
 
 func (j *Janitor) setPhase(namespace string, p phase) {
@@ -64,20 +74,20 @@ func (j *Janitor) namespacesIn(phases ...phase) (namespaces []string) {
 	return namespaces
 }
 
-// onWorkload makes a request about a namespace's workload, if it has one.
+// onWorkload makes a request about each object of a namespace's workload, if it has one.
 func (j *Janitor) onWorkload(namespace string, request func(_ dynamic.ResourceInterface, name string) error) error {
 	j.mu.Lock()
-	workload, tracked := j.workloads[namespace]
+	workload := j.workloads[namespace]
 	j.mu.Unlock()
-	if !tracked {
-		return nil
+	var faults []error
+	for _, part := range workload.parts {
+		mapping, err := j.client.Mapper.RESTMapping(part.kind.GroupKind(), part.kind.Version)
+		if err == nil {
+			err = ctrlclient.IgnoreNotFound(request(j.client.Dynamic.Resource(mapping.Resource).Namespace(namespace), part.name))
+		}
+		faults = append(faults, err)
 	}
-	mapping, err := j.client.Mapper.RESTMapping(workload.kind.GroupKind(), workload.kind.Version)
-	if err != nil {
-		return err
-	}
-	client := j.client.Dynamic.Resource(mapping.Resource).Namespace(namespace)
-	return ctrlclient.IgnoreNotFound(request(client, workload.name))
+	return errors.Join(faults...)
 }
 
 // removeWorkload deletes a namespace's workload. If that fails, it counts as left over.

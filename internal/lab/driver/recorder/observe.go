@@ -3,12 +3,14 @@ package recorder
 import (
 	"reflect"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
@@ -69,9 +71,10 @@ func (r *Recorder) observeEvent(event *corev1.Event) {
 func (r *Recorder) observePod(object *corev1.Pod, gone bool) {
 	before, known := r.state.pods[string(object.UID)]
 	if !known && !r.workload.Owns(object) {
+		r.observeJobPod(object, gone)
 		return
 	}
-	pod, err := r.workload.Pod(object, r.state.Timeline.Start.Add(r.config.ClockSkew()))
+	pod, err := r.workload.Pod(object, r.origin())
 	if err != nil {
 		r.abort(err)
 		return
@@ -84,6 +87,28 @@ func (r *Recorder) observePod(object *corev1.Pod, gone bool) {
 		r.state.pods[pod.UID] = pod
 		r.add(timeline.Entry{Pod: &pod})
 	}
+}
+
+// origin returns the timeline's start by the cluster's clock.
+func (r *Recorder) origin() time.Time { return r.state.Timeline.Start.Add(r.config.ClockSkew()) }
+
+func (r *Recorder) observeJobPod(object *corev1.Pod, gone bool) {
+	pod, isJobs := r.workload.JobPod(object, r.origin())
+	pod.Gone, pod.Version = gone, 0
+	if isJobs && !reflect.DeepEqual(r.state.JobPods[pod.UID], pod) {
+		r.state.JobPods[pod.UID] = pod
+		r.add(timeline.Entry{JobPod: &pod})
+	}
+}
+
+// ObserveOperation takes in a write of the client's, with its times by the cluster's clock.
+func (r *Recorder) ObserveOperation(operation timeline.Operation, began, ended time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	operation.Began = max(timeline.Span(began.Sub(r.origin())), 0)
+	operation.Ended = operation.Began + max(timeline.Span(ended.Sub(began)), 0)
+	r.state.LastOperation = operation
+	r.add(timeline.Entry{Operation: &operation})
 }
 
 func (r *Recorder) observeClaim(object *corev1.PersistentVolumeClaim, gone bool) {
@@ -101,10 +126,9 @@ func (r *Recorder) observeClaim(object *corev1.PersistentVolumeClaim, gone bool)
 }
 
 func (r *Recorder) observeUnstructured(object *unstructured.Unstructured, gone bool) {
-	kind := r.workload.Target.Workload.Object.Name().Kind
 	switch {
-	case object.GetKind() == kind && object.GetName() == r.workload.Name():
-		r.observeWorkload(object, gone)
+	case r.workload.HasPart(scenario.Object(object.Object).Name()):
+		r.observePart(object, gone)
 	case r.workload.HoldsQuota(object):
 		if queue := r.workload.Queue(object); queue.Used != r.queue.Used {
 			r.queue = queue
@@ -113,11 +137,33 @@ func (r *Recorder) observeUnstructured(object *unstructured.Unstructured, gone b
 	}
 }
 
-func (r *Recorder) observeWorkload(object *unstructured.Unstructured, gone bool) {
-	status := r.workload.Status(object)
-	if object.GetDeletionTimestamp() != nil && !gone {
-		status.HeldBy = strings.Join(object.GetFinalizers(), ", ")
+// part is the latest state of one of the workload's objects.
+type part struct {
+	object *unstructured.Unstructured
+	gone   bool
+}
+
+// observePart records the workload's state, once all of its objects have been seen.
+func (r *Recorder) observePart(object *unstructured.Unstructured, gone bool) {
+	r.parts[scenario.Object(object.Object).Name()] = part{object, gone}
+	var objects []*unstructured.Unstructured
+	var finalizers []string
+	for _, name := range r.workload.PartNames() {
+		one, seen := r.parts[name]
+		if !seen {
+			return
+		}
+		objects = append(objects, one.object)
+		if one.object.GetDeletionTimestamp() != nil && !one.gone {
+			finalizers = append(finalizers, one.object.GetFinalizers()...)
+		}
 	}
+	r.observeWorkload(r.workload.Join(objects), finalizers)
+}
+
+func (r *Recorder) observeWorkload(object *unstructured.Unstructured, heldBy []string) {
+	status := r.workload.Status(object)
+	status.HeldBy = strings.Join(heldBy, ", ")
 	// A new version alone is no change.
 	r.status.Version = status.Version
 	if r.status != status {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/rollcall/rollcall/framework/judge"
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 	"github.com/rollcall/rollcall/internal/lab/driver/abort"
 	"github.com/rollcall/rollcall/internal/workload"
@@ -58,6 +59,7 @@ type Recorder struct {
 	queue        timeline.Queue
 	// objects holds the latest state of all that exists, by kind and name.
 	objects map[string]runtime.Object
+	parts   map[scenario.ObjectName]part
 	writes  writeLog
 	// updates counts the new versions of those objects, where there is no tap to show the writes.
 	updates int
@@ -80,12 +82,14 @@ func New(config Config) *Recorder {
 		paused:   make(chan *unstructured.Unstructured, 1),
 		workload: config.Workload,
 		objects:  map[string]runtime.Object{},
+		parts:    map[scenario.ObjectName]part{},
 		writes:   writeLog{resources: []string{timeline.Pods}, bursts: map[string]burst{}},
 		state: State{
 			Timeline: record,
 			Judge:    judge.New(config.Rules),
 			Claims:   map[string]timeline.Claim{},
 			Nodes:    map[string]timeline.Node{},
+			JobPods:  map[string]timeline.Pod{},
 			pods:     map[string]timeline.Pod{},
 		},
 	}

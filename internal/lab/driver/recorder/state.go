@@ -19,6 +19,10 @@ type State struct {
 	// Claims and Nodes hold the last to have had each name.
 	Claims map[string]timeline.Claim
 	Nodes  map[string]timeline.Node
+	// JobPods holds the last state of each pod that a Job has made beside the workload's, by UID.
+	JobPods map[string]timeline.Pod
+	// LastOperation is the client's latest write.
+	LastOperation timeline.Operation
 
 	// pods holds every pod that there has been, by UID.
 	pods map[string]timeline.Pod
@@ -48,6 +52,11 @@ func (r *Recorder) busy() bool {
 	}
 	for _, pod := range r.state.pods {
 		if (isStarting(pod) || isStopping(pod)) && !r.lacksWorkingNode(pod) {
+			return true
+		}
+	}
+	for _, pod := range r.state.JobPods {
+		if pod.Live() && !pod.Symptom {
 			return true
 		}
 	}
