@@ -61,8 +61,8 @@ func (m Machine) Capacity() Capacity {
 		hostInotify, idleInotify, caseInotify = 20, 40, 8
 		idleTasks, caseTasks                  = 500, 64
 
-		// Three instances of PostgreSQL and their client take about half a core, and 300 MiB.
-		heavyCasesPerCore, heavyCaseMemory = 2, 512
+		// Three instances of PostgreSQL and their client take about a quarter of a core while they start, and 300 MiB.
+		heavyCasesPerCore, heavyCaseMemory = 3, 512
 	)
 	memory, inotify := unbounded(m.MemoryMiB), unbounded(m.Inotify)-hostInotify
 	c := Capacity{Cases: maxCases}
