@@ -50,6 +50,8 @@ type Controller struct {
 	Files map[string]string `json:"files,omitempty"`
 	// Ports gives each ${PORT:name} its number in a pod. On the host, a free port is picked.
 	Ports map[string]int `json:"ports,omitempty"`
+	// HostPorts gives a ${PORT:name} its number on the host, for a program that cannot be told another.
+	HostPorts map[string]int `json:"hostPorts,omitempty"`
 	// Health is a URL that answers 200 while the controller on the host is ready.
 	Health string `json:"health,omitempty"`
 	// Certificates says where the webhooks' certificate comes from. It defaults to issued.
@@ -144,6 +146,10 @@ func (c *Controller) validate() (string, error) {
 		return "programAt", errors.New("programAt lists absolute paths of files, such as /manager")
 	case c.PerCase && len(c.Command) == 0 && c.Module == "":
 		return "perCase", errors.New("perCase runs the controller on the host, so it needs command or module")
+	case c.PerCase && len(c.HostPorts) > 0:
+		return "hostPorts", errors.New("with perCase several processes run at once, so they cannot have one port")
+	case slices.ContainsFunc(slices.Collect(maps.Values(c.HostPorts)), func(port int) bool { return port < 1 || port > 65535 }):
+		return "hostPorts", errors.New("a port is between 1 and 65535")
 	case c.Health != "" && !strings.HasPrefix(c.Health, "http://"):
 		return "health", errors.New("health is a URL such as http://127.0.0.1:${PORT:health}/readyz")
 	}

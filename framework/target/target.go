@@ -75,6 +75,8 @@ type Workload struct {
 	BadImages []string `json:"badImages,omitempty"`
 	// CrashingImages are images of the application that exit with an error, to use for the fault crashloop.
 	CrashingImages []string `json:"crashingImages,omitempty"`
+	// ClaimName names the claim template that Rollcall adds, for an operator that mounts only one name. It defaults to data.
+	ClaimName string `json:"claimName,omitempty"`
 	// DeletesScaledAwayClaims says that the claim of a pod that is scaled away always goes with it, with no setting to keep it.
 	DeletesScaledAwayClaims bool `json:"deletesScaledAwayClaims,omitempty"`
 	// Objects are created in the case's namespace before the workload.

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/text/names"
 	"github.com/rollcall/rollcall/internal/text/suggest"
@@ -127,6 +129,9 @@ func (w *Workload) validate() (string, error) {
 		if err := checkObject(object); err != nil {
 			return fmt.Sprintf("objects.%d", i), err
 		}
+	}
+	if w.ClaimName != "" && len(content.IsDNS1123Label(w.ClaimName)) > 0 {
+		return "claimName", fmt.Errorf("%q is not a name that a volume can have", w.ClaimName)
 	}
 	if w.DeletesScaledAwayClaims && w.Paths.WhenScaled != "" {
 		return "deletesScaledAwayClaims", errors.New("with paths.whenScaled, that setting says what becomes of the claims")

@@ -12,7 +12,7 @@ import (
 	"github.com/rollcall/rollcall/internal/workload/fieldpath"
 )
 
-const claimName = "data"
+func (w *Workload) claimName() string { return cmp.Or(w.Target.Workload.ClaimName, "data") }
 
 func claimPath(paths target.Paths) fieldpath.Path { return cmp.Or(paths.Claims, paths.Claim) }
 
@@ -46,7 +46,7 @@ func (w *Workload) addClaim(object map[string]any, state scenario.State) (mount 
 	if class := w.storageClass(); class != "" {
 		spec["storageClassName"] = class
 	}
-	template := map[string]any{"metadata": map[string]any{"name": claimName}, "spec": spec}
+	template := map[string]any{"metadata": map[string]any{"name": w.claimName()}, "spec": spec}
 	if paths.Claim != "" {
 		// An API that takes just one claim knows what it is for.
 		return false, paths.Claim.Set(object, template)

@@ -27,3 +27,11 @@ func TestOnlyARetentionPolicyPromisesThatClaimsOutliveTheWorkload(t *testing.T) 
 		g.Expect(w.KeepsClaimsWhenDeleted(stored)).To(Equal(want.keeps), "%+v", want)
 	}
 }
+
+func TestAClaimGetsTheNameThatTheOperatorMounts(t *testing.T) {
+	g := NewWithT(t)
+	w := operator(t, "", "templates: [spec.template], claims: spec.claims", "claimName: persistence", "claims-survive-scaling")
+	object := objectAfter(g, w, 0)
+	g.Expect(fieldpath.Path("spec.claims[0].metadata.name").Get(object)).To(Equal("persistence"))
+	g.Expect(fieldpath.Path("spec.template.spec.containers[0].volumeMounts[0].name").Get(object)).To(Equal("persistence"))
+}

@@ -127,7 +127,7 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 	}
 	w.addPlacement(pod)
 	if mountClaim {
-		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: claimName, MountPath: "/data"})
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: w.claimName(), MountPath: "/data"})
 	}
 	if injection, _ := w.injectionFor(r.Revision); injection.inject != nil {
 		// The application knows its ordinal only by the number in its pod's name.

@@ -44,10 +44,10 @@ type search struct {
 	bisecting bool
 }
 
-// modeTally counts a mode's cases, and keeps one reason why a case had no verdict.
+// modeTally counts a mode's cases, and the reasons why some had no verdict.
 type modeTally struct {
 	report.Tally
-	unjudged string
+	unjudged reasons
 }
 
 func newSearch(e *exploration) *search {
@@ -167,10 +167,10 @@ func (s *search) count(t attempt) {
 		s.unjudged = 0
 		return
 	}
-	tally.unjudged = t.Outcome.Reason
+	tally.unjudged.add(t.Outcome.Reason)
 	s.unjudged++
 	if s.unjudged == maxUnjudged {
-		s.stop(fmt.Errorf("%d cases in a row had no verdict. The last: %s", maxUnjudged, t.Outcome.Reason))
+		s.stop(fmt.Errorf("%d cases in a row had no verdict. %s", maxUnjudged, tally.unjudged))
 	}
 }
 

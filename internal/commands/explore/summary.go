@@ -63,8 +63,8 @@ func (s *search) addToReport(took time.Duration) {
 		t := s.tallies[mode]
 		outcome := judge.Outcome{Verdict: judge.Pass, Reason: fmt.Sprintf("Of %s, %d passed, %d failed under the short deadline, and %d had no verdict.",
 			plural.Of(t.Cases(), "generated case"), t.Pass, t.Stuck+t.Unsafe, t.Error+t.Unsupported)}
-		if t.unjudged != "" {
-			outcome.Reason += " The last of those: " + t.unjudged
+		if len(t.unjudged) > 0 {
+			outcome.Reason += " " + t.unjudged.String()
 		}
 		// A search that judged few of its cases has shown little.
 		switch judged := t.Pass + t.Stuck + t.Unsafe; {

@@ -26,6 +26,8 @@ type api struct {
 	schema crd.Schema
 	// sample is nil if only the CRD was given.
 	sample map[string]any
+	// others names the other samples of the kind.
+	others []string
 	// scaled is where the scale subresource has the replica count.
 	scaled fieldpath.Path
 }
@@ -54,12 +56,18 @@ func choose(objects []*unstructured.Unstructured, kind string) (*api, error) {
 	if kind != "" && !narrow(func(a *api) bool { return strings.EqualFold(a.kind.Kind, kind) }) {
 		return nil, suggest.Unknown("--workload", kind, kinds())
 	}
-	// Beside a CRD, a Deployment is the controller.
-	narrow(func(a *api) bool { return strings.Contains(a.kind.Group, ".") })
+	// Beside a CRD, a Deployment is the controller. Any other workload may be what that manages.
+	narrow(func(a *api) bool { return strings.Contains(a.kind.Group, ".") || a.kind.Group == "apps" })
+	if slices.ContainsFunc(all, func(a *api) bool { return a.kind.Group != "apps" }) {
+		narrow(func(a *api) bool { return a.kind.Group != "apps" || a.kind.Kind != "Deployment" })
+	}
 	narrow(func(a *api) bool { return a.draft().complete() })
 	narrow(func(a *api) bool { return a.sample != nil })
 	if len(kinds()) > 1 {
 		return nil, fmt.Errorf("it has several kinds, so choose one with --workload: %s", suggest.Join(kinds()))
+	}
+	for _, other := range all[1:] {
+		all[0].others = append(all[0].others, (&unstructured.Unstructured{Object: other.sample}).GetName())
 	}
 	return all[0], nil
 }

@@ -109,3 +109,18 @@ func TestWhatCannotBeToldIsAskedFor(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(bytes.Split(proposal.Text, []byte("\n"))).To(ContainElement(BeEquivalentTo("    replicas: spec.replicas # or spec.proxy.replicas")))
 }
+
+func TestStatefulSetsBesideAnotherKindAreNotPassedOver(t *testing.T) {
+	g := NewWithT(t)
+	input := definition("ZoneBudget", "<maxUnavailable: INT>", "", "")
+	for _, zone := range []string{"a", "b", "c"} {
+		input += "---\n{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: zone-" + zone + "}, spec: {replicas: 1, template: {spec: {containers: [{name: db}]}}}}\n"
+	}
+	proposal, err := propose(g, input, "")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(proposal.Kind).To(Equal("StatefulSet"))
+	g.Expect(string(proposal.Text)).To(ContainSubstring(`this leaves out ["zone-b" "zone-c"]`))
+
+	_, err = propose(g, input+sample("Db", "{replicas: 1, image: db}"), "")
+	g.Expect(err).To(MatchError(ContainSubstring("choose one with --workload: Db, StatefulSet")))
+}

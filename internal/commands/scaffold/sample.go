@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,6 +31,9 @@ func (a *api) addSample(d *draft) {
 			object.SetAnnotations(annotations)
 		}
 		object.Object["spec"] = runtime.DeepCopyJSONValue(a.sample["spec"])
+		if len(a.others) > 0 {
+			d.doubts["workload.object"] = fmt.Sprintf("this leaves out %q; if they are one workload, make the object a List of them all", a.others)
+		}
 	} else {
 		object.SetName(sampleName)
 		written := append([]fieldpath.Path{paths.Replicas, paths.Image, paths.ImageTag, paths.MaxUnavailable}, paths.Templates...)
@@ -42,6 +46,9 @@ func (a *api) addSample(d *draft) {
 				_ = label.Set(object.Object, sampleName)
 			}
 		}
+	}
+	if len(paths.Templates) > 0 && (paths.Templates[0]+".spec.containers[0].name").Get(object.Object) == nil {
+		d.doubts["workload.paths.templates"] = "if the operator merges this into a template of its own, name its container first in the sample"
 	}
 	if containers := paths.Pod["containers"]; containers != "" {
 		d.doubts["workload.paths.pod.containers"] = "the first of these in the sample must have the name that the operator gives the application's container"

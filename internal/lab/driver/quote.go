@@ -87,11 +87,14 @@ var (
 	// warningLine matches klog's letter for a level, and the words of the other loggers.
 	warningLine = regexp.MustCompile(`^[EWF]\d{4} |` +
 		`(?i:\b(err|error|warn|warning|failed|invalid|forbidden|cannot|unable|ignoring|skipping)\b)`)
-	numbers = regexp.MustCompile(`[0-9a-f-]*\d[0-9a-f-]*`)
+	// stackTrace is the field of a JSON log line that would crowd its error out of a quotation.
+	stackTrace = regexp.MustCompile(`,"(stacktrace|errorVerbose)":"(\\.|[^"\\])*"`)
+	numbers    = regexp.MustCompile(`[0-9a-f-]*\d[0-9a-f-]*`)
 )
 
 // logLines picks the lines that best explain why nothing happens in a namespace, the latest first. Retries count once.
 func logLines(log, namespace string) []string {
+	log = stackTrace.ReplaceAllString(log, "")
 	lines := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	slices.Reverse(lines)
 	isAboutCase := regexp.MustCompile(regexp.QuoteMeta(namespace) + `\b`).MatchString

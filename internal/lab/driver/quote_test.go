@@ -35,3 +35,8 @@ func TestAStatusIsQuotedWithItsMessagesFirst(t *testing.T) {
 	NewWithT(t).Expect(quote("It says", statusLines(map[string]any{"status": status}))).To(
 		Equal("\nIt says:\n  status.phase: Degraded\n  Valid=False (BadSpec): no licence\n  Available=False"))
 }
+
+func TestAQuotedLogLineKeepsItsErrorAndNotItsStack(t *testing.T) {
+	const line = `{"level":"error","error":"no \"image\"","stacktrace":"main.run\n\t\"main.go\":3"}`
+	NewWithT(t).Expect(logLines(line, "ns")).To(ConsistOf(`{"level":"error","error":"no \"image\""}`))
+}

@@ -123,9 +123,12 @@ func (i *Installation) ProgramFor(namespace, kubeconfig string) (*process.Progra
 
 func (i *Installation) hostVariables(dir, kubeconfig string) (*variables, error) {
 	v := &variables{
-		dir: dir, certDir: filepath.Join(dir, "certs"), host: "127.0.0.1", ports: map[string]int{}, pick: process.FreePort,
+		dir: dir, host: "127.0.0.1", ports: map[string]int{}, pick: process.FreePort,
 		kubeconfig: cmp.Or(kubeconfig, i.cluster.GetKubeconfig()),
+		// This is where controller-runtime looks by default, since dir is the program's TMPDIR.
+		certDir: filepath.Join(dir, "k8s-webhook-server", "serving-certs"),
 	}
+	maps.Copy(v.ports, i.spec.HostPorts)
 	access, err := clientcmd.BuildConfigFromFlags("", v.kubeconfig)
 	if err != nil {
 		return nil, err
