@@ -54,7 +54,15 @@ ln -s /usr/lib/cni "$root/opt/cni/bin"
 # A host without CAP_SYS_RESOURCE can neither raise limits nor lower OOM scores.
 chroot "$root" ctr oci spec | chroot "$root" jq 'del(.process.rlimits) | .hooks.createRuntime = [{path: "/kind/bin/open-volumes"}]' >"$root/etc/containerd/cri-base.json"
 sed -i 's/restrict_oom_score_adj = false/restrict_oom_score_adj = true/' "$root/etc/containerd/config.toml"
-chroot "$root" systemctl --quiet enable kubelet containerd undo-mount-hacks
+# CoreDNS may call the API server before kube-proxy has its rules. Unless that is refused, it waits for half a minute.
+cat >"$root/etc/systemd/system/refuse-early-calls.service" <<'UNIT'
+[Service]
+Type=oneshot
+ExecStart=/usr/sbin/iptables --wait --append FORWARD --destination 10.96.0.0/16 --jump REJECT
+[Install]
+WantedBy=multi-user.target
+UNIT
+chroot "$root" systemctl --quiet enable kubelet containerd undo-mount-hacks refuse-early-calls
 chroot "$root" systemctl --quiet mask systemd-binfmt
 chroot "$root" update-alternatives --quiet --set iptables /usr/sbin/iptables-legacy
 

@@ -76,10 +76,19 @@ func TestWhatTheControllerHasSeenGoesByWhatItWasSent(t *testing.T) {
 func TestASetHasASpecOnlyOnceItsOperatorHasPassedItOn(t *testing.T) {
 	indirect := func(p *timeline.Pod) { p.Indirect = true }
 	acknowledged := func() *story { return parallel(tapped, reporting).change("web-2", indirect).to("v2").to("v1").ack() }
+	silent := func(options ...option) *story {
+		return parallel(options...).change("web-2", indirect).to("v2").to("v1")
+	}
 	verdicts{
 		{"it has not", acknowledged().wait(20).deletesTop(), pass},
 		{"it has just done so", acknowledged().wait(20).asks("update", "statefulsets", "web").deletesTop(), pass},
 		{"it did long ago", acknowledged().asks("update", "statefulsets", "web").wait(20).deletesTop(), unsafe("no-churn/updated/rollback", "")},
+		{"nor has one that reports no generation", silent(tapped).wait(20).deletesTop(), pass},
+		{"which did long ago", silent(tapped).asks("update", "statefulsets", "web").wait(10.1).deletesTop(), unsafe("no-churn/updated/rollback", "")},
+		{"or whose set has acted on it", parallel(tapped).change("web-2", indirect).to("v2").lose("web-0").start(0, "v2", indirect).to("v1").seen().
+			asks("delete", "pods", "web-0").replace(0, "v1").seen().deletesTop(), unsafe("no-churn/updated/rollback", "")},
+		{"without the tap it has 10 seconds", silent().wait(10).remove("web-2"), pass},
+		{"and no more", silent().wait(10.1).remove("web-2"), unsafe("no-churn/updated/rollback", "")},
 	}.check(t)
 }
 

@@ -27,12 +27,18 @@ func (v *present) possibleSpecs(p *timeline.Pod) []*spec {
 
 func (v *present) hasSeenSpec(s *spec, p *timeline.Pod) bool {
 	tolerances := v.rules.Tolerances
+	// An operator can be far behind, while the set beneath it goes on with the spec before.
+	setMayLag := p.Indirect && !s.actedOnBy[p.Set]
 	switch {
+	case !v.rules.ReportsGeneration && setMayLag && v.rules.Tapped:
+		return s.passedOn != nil && v.clock.activeSince(*s.passedOn) > tolerances.WatchSkew
+	case !v.rules.ReportsGeneration && setMayLag:
+		return s.accepted && v.clock.active-s.acceptedAt > tolerances.WatchSkew
 	case !v.rules.ReportsGeneration || s.generation == 0:
 		return s.accepted && v.clock.active-s.acceptedAt > tolerances.CacheLag
 	case s.seen == nil:
 		return false
-	case p.Version >= s.seen.Version && (!p.Indirect || s.actedOnBy[p.Set]):
+	case p.Version >= s.seen.Version && !setMayLag:
 		// Pods and workloads arrive on separate watches, and resource versions tell the true order. An operator may
 		// acknowledge a spec before the set beneath it has it. An act that only the spec explains shows that the set has.
 		return true

@@ -153,6 +153,9 @@ func (l *Lab) Start(ctx context.Context) (err error) {
 			return l.explain(err)
 		}
 	}
+	if err := l.awaitDNS(ctx); err != nil {
+		return err
+	}
 	l.driver, err = driver.Start(ctx, l.driverConfig())
 	return err
 }
