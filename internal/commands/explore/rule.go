@@ -32,6 +32,11 @@ var promises = map[string]string{
 	string(scenario.AtMostOne):     "a pod on a lost node gets no successor while it may be running",
 	string(scenario.NoLeak):        "a converged workload gains no objects",
 
+	string(scenario.Data):         "every acknowledged write can be read back",
+	string(scenario.Availability): "writes never fail for longer than the target allows",
+	string(scenario.RoleLast):     "the pods of the role that goes last are updated after the others",
+
+	string(scenario.OneSetAtATime):      "pods are taken down in one set at a time",
 	string(scenario.NoCollateralDamage): "the controller leaves other objects alone",
 
 	string(scenario.DrainBudget):   "a drain keeps to the disruption budget",
