@@ -113,6 +113,9 @@ func (p *preflight) checkCase(ctx context.Context, c plan.Case) error {
 			{Verb: "create", Resource: "pods"}, {Verb: "get", Resource: "pods"}, {Verb: "get", Resource: "pods/log"},
 			{Verb: "create", Resource: "pods/exec"}, {Verb: "get", Resource: "pods/exec"},
 		}
+		if c.Target.Client.Secret != "" {
+			wanted = append(wanted, rights.Right{Verb: "get", Resource: "secrets"}, rights.Right{Verb: "create", Resource: "secrets"})
+		}
 	}
 	var claims []any
 	for i, state := range c.Scenario.States() {

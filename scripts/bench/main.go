@@ -20,7 +20,7 @@ var measurements = []struct {
 	name    string
 	measure func()
 }{
-	{"single", single}, {"warm", warm}, {"scale", scale}, {"matrix", matrix}, {"ginkgo", ginkgo}, {"docker", docker},
+	{"single", single}, {"warm", warm}, {"scale", scale}, {"matrix", matrix}, {"ginkgo", ginkgo}, {"go-api", goAPI}, {"docker", docker},
 	{"base", againstBase}, {"tap", tap}, {"saved", saved}, {"check", check}, {"check-static", staticCheck},
 	{"endurance", endurance}, {"explore", exploration},
 	{"baseline", baseline}, {"chainsaw", chainsaw}, {"cold", cold},

@@ -6,15 +6,21 @@ import (
 	"path/filepath"
 )
 
+// rollingUpdates writes some scenarios into a new folder, which the caller removes.
+func rollingUpdates(count, replicas int) (dir string) {
+	dir = must(os.MkdirTemp("", "rollcall.bench"))
+	for i := range count {
+		text := fmt.Sprintf("{apiVersion: rollcall/v1, kind: Scenario, name: update-%d, suite: recovery, rule: It updates., modes: [parallel], workload: {replicas: %d}, "+
+			"steps: [{apply: {revision: v1}}, {expect: converged}, {apply: {revision: v2}}, {expect: converged}]}", i, replicas)
+		must(0, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(text), 0o644))
+	}
+	return dir
+}
+
 func scale() {
 	updates := func(count, replicas int) usage {
-		dir := must(os.MkdirTemp("", "rollcall.bench"))
+		dir := rollingUpdates(count, replicas)
 		defer os.RemoveAll(dir)
-		for i := range count {
-			text := fmt.Sprintf("{apiVersion: rollcall/v1, kind: Scenario, name: update-%d, suite: recovery, rule: It updates., modes: [parallel], workload: {replicas: %d}, "+
-				"steps: [{apply: {revision: v1}}, {expect: converged}, {apply: {revision: v2}}, {expect: converged}]}", i, replicas)
-			must(0, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(text), 0o644))
-		}
 		return run("--target", "statefulset", "--scenario", dir)
 	}
 	base, cases, replicas := updates(20, 3), updates(200, 3), updates(20, 30)
