@@ -14,4 +14,11 @@ workload:
     metadata:
       annotations: {enforcer.rollcall/policy: enforced, enforcer.rollcall/unready-for: 5s}
 quiet: 8s # longer than unready-for
-knownGaps: []
+knownGaps:
+  - title: An early update takes every Ready pod down at once
+    scenario: update-before-min-ready
+    mode: parallel
+    verdict: unsafe
+    signature: ready-budget/outdated/update
+    kubernetes: ">=1.37"
+    reason: The StatefulSet controller does that, and the enforcer only ever adds deletions.

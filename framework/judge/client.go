@@ -79,7 +79,7 @@ func (t traffic) summary() string {
 	}
 	outage := "none failed after the first"
 	if t.longestOutage > 0 {
-		outage = fmt.Sprintf("its longest outage was %s", t.longestOutage)
+		outage = fmt.Sprintf("its longest outage was %s", max(t.longestOutage, timeline.Second/10))
 	}
 	return fmt.Sprintf("The client had %s acknowledged, and %s.", plural.Of(t.acknowledged, "write"), outage)
 }
