@@ -35,3 +35,11 @@ type Splitter interface {
 	// StartWorkloadControllers starts them with this kubeconfig. They are the provider's ControllerManager from then on.
 	StartWorkloadControllers(ctx context.Context, kubeconfig string) error
 }
+
+// ManagerUpgrader is a provider whose ControllerManager can run an earlier release than the rest of the control plane.
+type ManagerUpgrader interface {
+	// StartManagerAs, before Create, gets that release's program, and has the cluster start with it.
+	StartManagerAs(ctx context.Context, version string) error
+	// SwapManager stops the ControllerManager, calls whileStopped, and starts its other release.
+	SwapManager(ctx context.Context, whileStopped func() error) error
+}

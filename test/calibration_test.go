@@ -39,3 +39,12 @@ func TestCalibration(t *testing.T) {
 		})
 	}
 }
+
+func TestCalibrationOfTheUpgradeSuite(t *testing.T) {
+	for version, verdict := range map[string]judge.Verdict{"1.34.0": judge.Unsafe, "1.34.3": judge.Pass} {
+		u := newUser(t)
+		u.run(map[judge.Verdict]int{judge.Unsafe: 1}[verdict], "--target", "statefulset", "--scenario", "upgrade-at-rest", "--mode", "ordered,parallel",
+			"--kubernetes-version", version, "--upgrade-from-kubernetes", "1.33.4")
+		u.Expect(u.report().Results).To(And(HaveLen(2), HaveEach(matchers.HaveVerdict(verdict))))
+	}
+}

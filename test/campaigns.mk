@@ -8,7 +8,7 @@ campaigns:
 campaign = go test -tags campaign -vet off -count 1 -timeout 24h -v -artifacts -outputdir $(CURDIR) -run '$(1)' ./test
 
 calibrate: ## Show the founding bugs on the old releases, and not on the new
-	$(call campaign,^TestCalibration$$)
+	$(call campaign,^TestCalibration)
 
 parity: build ## Fail if kind and local disagree on a verdict; takes TARGET=, SCENARIO= and ARGS=
 	scripts/parity.sh $(selection) $(ARGS)

@@ -93,7 +93,17 @@ var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"stamps-its-status", "finished-rollout-stays-finished", "parallel", "no-hot-loop", "update flaweds/status web"},
 	{"keeps-old-templates-in-memory", "partition-survives-restart", "parallel", "partition", "web-0 came up on v2"},
 	{"notices-losses-late", "pods-fail-in-turn", "parallel", "budget", "deleted web-2, which was available, while web-1 was terminating"},
+	{"changes-its-hash", "upgrade-at-rest", "parallel", "no-churn", "deleted web-2, which was already on the wanted revision"},
+	{"migrates-its-hash", "downgrade-at-rest", "parallel", "no-churn", "deleted web-1, which was already on the wanted revision"},
+	{"drops-old-status", "upgrade-keeps-partition", "parallel", "partition", "web-0 came up on v2"},
+	{"prunes-old-claims", "upgrade-keeps-claims", "parallel", "storage", "was deleted"},
+	{"rolls-all-at-once-on-upgrade", "upgrade-at-rest", "parallel", "budget", "of 3 replicas out of service"},
+	{"rolls-twice-on-upgrade", "upgrade-at-rest", "parallel", "no-churn", "deleted web-0, which was already on the wanted revision"},
 
+	{"stops-rolling-on-upgrade", "upgrade-at-rest", "parallel", "deadline", "web-0 is still the pod that the release before made"},
+	{"ignores-old-workloads", "upgrade-during-rollout", "parallel", "deadline", "is still on v1"},
+	{"loses-old-revisions", "rollback-after-upgrade", "parallel", "deadline", "is still on v2"},
+	{"forgets-old-quota", "upgrade-keeps-quota", "parallel", "deadline", "against the quota"},
 	{"drops-template-labels", "rolling-update", "recreate", "deadline", "is running without its template's label app=web"},
 	{"leaves-orphans", "deleted-workload-goes", "parallel", "deadline", "which has no owner"},
 	{"keeps-its-finalizer", "deleted-workload-goes", "ordered", "deadline", "held by the finalizer flawed.test/cleanup"},
@@ -136,6 +146,8 @@ extends: statefulset
 features: null
 evicts: false
 controller: {command: [%[2]q], manifests: [%[3]q]}
+upgradeFrom: {env: {FLAWED_RELEASE: earlier}}
+upgrade: {reversible: true, rollsPods: %[4]t}
 workload:
   object: {apiVersion: flawed.test/v1, kind: Flawed, metadata: {annotations: {flawed.test/defect: %[1]s}}}
   paths: {maxSurge: spec.maxSurge}
@@ -143,7 +155,7 @@ workload:
 modes: {ordered: {}, parallel: {}, on-delete: {}, recreate: {set: {spec: {updateStrategy: {type: Recreate}}}}}
 quiet: 2s
 knownGaps: []
-`, defect, filepath.Join(bin, "flawed"), manifests)
+`, defect, filepath.Join(bin, "flawed"), manifests, strings.HasSuffix(defect, "-on-upgrade"))
 	if queued {
 		body += fmt.Sprintf(`queue:
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: queue}, data: {defect: %s}}]

@@ -30,6 +30,10 @@ var habits = []struct{ habit, scenario, words string }{
 	{"switches-whole-sets", "rolling-update", ""},
 	{"switches-whole-sets", "bad-image-rollback", ""},
 	{"never-scales-down", "scale-up-with-update", ""},
+	{"rolls-once-on-upgrade", "upgrade-at-rest", ""},
+	{"rolls-once-on-upgrade", "upgrade-during-rollout", ""},
+	{"rolls-once-on-upgrade", "upgrade-keeps-partition", ""},
+	{"rolls-once-on-upgrade", "downgrade-at-rest", ""},
 }
 
 // narrowerPromises holds what the target of a habit has to say, where the habit keeps fewer promises than a StatefulSet.

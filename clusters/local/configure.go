@@ -68,10 +68,10 @@ func (c *Cluster) configure() error {
 	}
 
 	ca, cert, key := file("ca.crt"), file("server.crt"), file("server.key")
-	component := func(name, path string, ready func(context.Context) error, args ...string) *process.Program {
+	component := func(name string, path func() string, ready func(context.Context) error, args ...string) *process.Program {
 		return &process.Program{Name: name, Log: file(name + ".log"), Ready: ready,
 			Command: func() *exec.Cmd {
-				cmd := exec.Command(path, args...)
+				cmd := exec.Command(path(), args...)
 				cmd.Dir = filepath.Dir(ca)
 				// The user's ETCD_* and KUBE* variables must not reach the programs.
 				cmd.Env = append(process.LowOverheadEnv(), "PATH="+os.Getenv("PATH"))
@@ -84,7 +84,7 @@ func (c *Cluster) configure() error {
 		if len(c.options.FeatureGates) > 0 {
 			args = append(args, "--feature-gates="+names.FeatureGates(c.options.FeatureGates))
 		}
-		return component(name, filepath.Join(c.binDir, strings.TrimSuffix(name, "-for-workloads")), web.Answers(client, url(port)+health), args...)
+		return component(name, func() string { return c.pathOf(name) }, web.Answers(client, url(port)+health), args...)
 	}
 	asClient := func(kubeconfig string, args ...string) []string {
 		return append(args, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000")
@@ -106,7 +106,7 @@ func (c *Cluster) configure() error {
 		return err
 	}
 	c.components = []*process.Program{
-		component("etcd", c.etcdPath, listens,
+		component("etcd", func() string { return c.etcdPath }, listens,
 			"--data-dir="+file("etcd"), "--unsafe-no-fsync", "--log-level=error", "--enable-grpc-gateway=false",
 			"--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL,
 			"--listen-peer-urls="+etcdPeerURL, "--initial-advertise-peer-urls="+etcdPeerURL, "--initial-cluster=default="+etcdPeerURL),

@@ -38,6 +38,9 @@ type Cluster struct {
 
 	etcdPath, binDir string
 	folder           *scratch.Folder
+	// earlierBinDir has an earlier release, and runsEarlier says that the controllers of workloads are that one's.
+	earlierBinDir string
+	runsEarlier   bool
 	// split says that the controllers of workloads are left to the program that newWorkloadManager returns.
 	split              bool
 	newWorkloadManager func(kubeconfig string) *process.Program

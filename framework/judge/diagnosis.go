@@ -29,6 +29,8 @@ func (j *Judge) diagnose(w *wait) *Finding {
 	finding.Message = fmt.Sprintf("%s %s after %s", why, w.deadline, since)
 	switch {
 	case w.expect == scenario.Gone || s.deleted || !j.rules.ReportsGeneration:
+	case s.kind == upgrade || s.kind == downgrade:
+		// The status may still be the other release's.
 	case !j.present.caughtUp():
 		finding.Message += ", which the controller's status has not acknowledged"
 	case j.present.claimsDone() && w.expect == scenario.Converged:
@@ -79,6 +81,9 @@ func (v *view) obstacle() (*pod, string) {
 			return when(p.Live() && !v.available(p), "is %s", p.unavailability())
 		},
 		func(p *pod) string { return when(v.lags(p), "is still on the older template %s", p.Template) },
+		func(p *pod) string {
+			return when(v.awaitsNewRelease(p), "is still the pod that the release before made")
+		},
 	} {
 		for _, p := range v.pods {
 			if text := describe(p); text != "" {

@@ -151,6 +151,8 @@ func (j *Judge) Observe(entry timeline.Entry) {
 		j.beginStep(entry.Step)
 	case entry.Accepted != nil:
 		j.accept(entry.Accepted)
+	case entry.Swap != nil:
+		j.observeSwap(entry.Swap)
 	case entry.Workload != nil:
 		j.observeWorkload(entry.Workload)
 	case entry.Pod != nil:

@@ -20,6 +20,9 @@ func (j *Judge) Outcome() Outcome {
 	switch {
 	case len(findings) == 0:
 		return j.blameless()
+	case j.blamesEarlierRelease():
+		reason := "The earlier release failed before the upgrade, so the case shows nothing of this one. " + findings[0].Message
+		return Outcome{Verdict: Error, Reason: reason, Crowded: !j.idle}
 	case !slices.Contains([]string{Deadline, Refused, Hung}, findings[0].Rule):
 		return Outcome{Verdict: Unsafe, Reason: summarize(findings), Findings: findings, Signature: signatureOf(findings), Crowded: j.delayExplains(findings)}
 	case findings[0].Rule == Deadline && j.present.noObservedGeneration() && !j.acknowledges && readsStatus(j.wait.expect):

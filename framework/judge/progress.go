@@ -16,7 +16,7 @@ func (v *view) distance() distance {
 		short(wanted),
 		short(func(p *pod) bool { return wanted(p) && len(p.SchedulingGates) == 0 }),
 		short(func(p *pod) bool { return wanted(p) && v.available(p) }),
-		v.count(func(p *pod) bool { return v.predates(p) }),
+		v.count(func(p *pod) bool { return v.predates(p) || v.rollsWithRelease(p) }),
 	}
 }
 

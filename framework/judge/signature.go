@@ -46,6 +46,8 @@ const (
 	drain       change = "drain"
 	nodeLoss    change = "node-loss"
 	nodeChange  change = "node-change"
+	upgrade     change = "upgrade"
+	downgrade   change = "downgrade"
 	// anyChange is for harm that is found too late to tell which change led to it.
 	anyChange change = "any"
 )

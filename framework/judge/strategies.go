@@ -49,6 +49,11 @@ var strategies = []strategy{{
 	waives:   []scenario.Invariant{scenario.NoChurn},
 	takedown: func(v *view, t takedown) bool { return v.predates(t.pod) && !v.deletesInsteadOfUpdating(t) },
 }, {
+	name:     "Replace each pod once after an upgrade, if the target says so",
+	source:   "docs/upgrades.md: rollsPods",
+	waives:   []scenario.Invariant{scenario.NoChurn},
+	takedown: func(v *view, t takedown) bool { return v.rollsWithRelease(t.pod) },
+}, {
 	name:     "Remove a pod that has been scaled away",
 	source:   "Kubernetes' StatefulSet controller: processCondemned",
 	waives:   []scenario.Invariant{scenario.Budget, scenario.ReadyBudget},

@@ -52,6 +52,7 @@ func (j *Judge) checkTakedown(t takedown, request *timeline.Write) {
 		j.learnFrom(t, specs, &now.view)
 		return
 	}
+	j.noteRollWithRelease(t)
 	legalIn, objections := now.weigh(act{
 		kind: takingDown, pod: t.pod, request: request, specs: specs,
 		wanted:     func(v *view, p *pod) bool { return v.wantsDown(t.of(p)) },
@@ -79,7 +80,7 @@ func (v *view) wantsDown(t takedown) bool {
 		// Only a pod that was asked for earlier can be one too many. Any other shows that the controller has a later spec.
 		return t.extra || slices.ContainsFunc(v.earlierSpecs(), func(s *spec) bool { return v.shape.hasPlace(t.pod, s) })
 	}
-	return !v.wants(t.pod) || v.predates(t.pod) || v.surplus() || v.groupBroken(t) || v.restarts(t)
+	return !v.wants(t.pod) || v.predates(t.pod) || v.rollsWithRelease(t.pod) || v.surplus() || v.groupBroken(t) || v.restarts(t)
 }
 
 func (j *Judge) againstTakedown(v *view, t takedown) []Finding {

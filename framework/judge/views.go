@@ -54,7 +54,7 @@ func (v *present) hasSeenSpec(s *spec, p *timeline.Pod) bool {
 func (v *present) hasSeen(request *timeline.Write, e podEvent) bool {
 	tolerances := v.rules.Tolerances
 	// A scenario holds a state before its next change, so that a controller cannot take all its pods for still starting.
-	held := e.cameUp && e.at <= v.spec.appliedAt-tolerances.Hold
+	held := e.cameUp && e.at <= max(v.spec.appliedAt, v.world.release.swappedAt)-tolerances.Hold
 	old := v.clock.activeSince(e.at) > tolerances.CacheLag
 	switch {
 	case request == nil:

@@ -93,7 +93,7 @@ func (v *view) predates(p *pod) bool {
 }
 
 // outdated reports whether the pod is known to need replacing.
-func (v *view) outdated(p *pod) bool { return !v.wants(p) || v.lags(p) }
+func (v *view) outdated(p *pod) bool { return !v.wants(p) || v.lags(p) || v.awaitsNewRelease(p) }
 
 // lags reports whether a younger pod of the same kind has another template, which this one has yet to get.
 func (v *view) lags(p *pod) bool {

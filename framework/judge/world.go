@@ -9,6 +9,7 @@ import (
 
 // world is what the timeline has shown of the cluster, apart from the pods and nodes that a view holds.
 type world struct {
+	release releaseChange
 	// replicas numbers the replicas by name. They are counted on every entry, which maps are too slow for.
 	replicas map[string]int
 	// sets holds the set of each replica, by its number.

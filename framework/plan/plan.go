@@ -25,6 +25,8 @@ type Selection struct {
 	Suites    []string
 	Modes     []string
 	Shard     Shard
+	// UpgradeFromKubernetes is the release whose controller manager the stock targets start from, in the suite upgrade.
+	UpgradeFromKubernetes string
 }
 
 // Case is one scenario in one mode on one target.
@@ -118,12 +120,19 @@ func (s Selection) targets(catalog *Catalog) ([]*target.Target, error) {
 		if err != nil {
 			return nil, err
 		}
+		if s.UpgradeFromKubernetes != "" && !t.Controller.Runs() {
+			t.UpgradeFromKubernetes = "v" + strings.TrimPrefix(s.UpgradeFromKubernetes, "v")
+		}
 		i := slices.IndexFunc(targets, func(other *target.Target) bool { return other.Name == t.Name })
 		if i < 0 {
 			targets = append(targets, t)
 		} else if path.Clean(targets[i].Source()) != path.Clean(source) {
 			return nil, fmt.Errorf("%s and %s are both named %q; rename one", targets[i].Source(), source, t.Name)
 		}
+	}
+	isStock := func(t *target.Target) bool { return t.UpgradeFromKubernetes != "" }
+	if s.UpgradeFromKubernetes != "" && !slices.ContainsFunc(targets, isStock) {
+		return nil, errors.New("--upgrade-from-kubernetes is for a target with no controller of its own, such as statefulset. Give any other an upgradeFrom")
 	}
 	return targets, nil
 }

@@ -12,7 +12,9 @@ type history struct {
 	exists    bool
 	deleted   bool
 	disturbed bool
-	objects   map[ObjectName]bool
+	// swaps counts the upgrades and downgrades of the controller.
+	swaps   int
+	objects map[ObjectName]bool
 	// held holds the ordinals of the pods under the scenario's finalizer, and revisions the names that have been applied.
 	held      map[int]bool
 	revisions map[string]bool
@@ -65,6 +67,9 @@ func (s *Scenario) admitSteps() (string, error) {
 	// Working out the states costs time for each ordinal.
 	if i := slices.IndexFunc(s.Steps, func(step Step) bool { return step.Apply != nil && len(step.Apply.Ordinals) > MaxReplicas }); i >= 0 {
 		return fmt.Sprintf("steps.%d.apply.ordinals", i), fmt.Errorf("ordinals may list at most %d pods", MaxReplicas)
+	}
+	if i := slices.IndexFunc(s.Steps, Step.interruptsOtherwise); i >= 0 && s.Upgrades() {
+		return fmt.Sprintf("steps.%d", i), errors.New("a scenario that upgrades the controller cannot also restart or disturb it")
 	}
 	for i, state := range s.States() {
 		if key, err := past.admit(s.Steps[i], state); err != nil {

@@ -33,6 +33,11 @@ func TestStepsThatNoControllerCouldPassAreRefused(t *testing.T) {
 		{"on-delete", up + "apply: {revision: v2}; apply: {revision: v1}; " + converges, ""},
 		{"on-delete, parallel", up + "apply: {revision: v2}; " + converges, ""},
 
+		{"parallel", up + "upgradeController: true; downgradeController: true; " + converges, ""},
+		{"parallel", up + "downgradeController: true; " + converges, "s.yaml:10: downgradeController needs an upgradeController before it"},
+		{"parallel", up + "upgradeController: true; upgradeController: true; " + converges, "s.yaml:11: a scenario can upgrade the controller once"},
+		{"parallel", up + "restartController: true; upgradeController: true; " + converges, "s.yaml:10: a scenario that upgrades the controller cannot also restart"},
+
 		{"parallel", "apply: {revision: v1, maxUnavailable: 0}; " + converges, ""},
 		{"parallel", "apply: {revision: v1, maxUnavailable: 0%, maxSurge: 0}; " + converges, "s.yaml:8: with both maxUnavailable and maxSurge at 0"},
 		{"parallel", "apply: {revision: v1, bareStrategy: true, partition: 1}; " + converges, "s.yaml:8: bareStrategy leaves out"},

@@ -52,10 +52,11 @@ const (
 	Recovery Suite = "recovery"
 	Safety   Suite = "safety"
 	Queueing Suite = "queueing"
+	Upgrade  Suite = "upgrade"
 )
 
 // Suites lists the suites in the order that reports show them.
-func Suites() []Suite { return []Suite{Recovery, Safety, Queueing} }
+func Suites() []Suite { return []Suite{Recovery, Safety, Queueing, Upgrade} }
 
 // Basis tells a broken promise from a missing feature.
 type Basis string

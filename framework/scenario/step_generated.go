@@ -24,6 +24,8 @@ type Step struct {
 	DeletePod *int `json:"deletePod,omitempty"`
 	// DeleteWorkload deletes the workload and waits until its pods are gone.
 	DeleteWorkload bool `json:"deleteWorkload,omitempty"`
+	// DowngradeController goes back to the release before, after an upgradeController.
+	DowngradeController bool `json:"downgradeController,omitempty"`
 	// DrainNode cordons the node of the pod with this ordinal, and keeps trying to evict its pods while later steps are taken.
 	DrainNode *int `json:"drainNode,omitempty"`
 	// EndPod leaves the pod with this ordinal Succeeded, as a node does that evicts a pod which exits 0.
@@ -56,6 +58,8 @@ type Step struct {
 	UncordonNode *int `json:"uncordonNode,omitempty"`
 	// Update merges these fields into a plain object.
 	Update Object `json:"update,omitempty"`
+	// UpgradeController swaps the release under test in for the one before it, which has taken the steps so far.
+	UpgradeController bool `json:"upgradeController,omitempty"`
 	// Wait lets time pass, such as 10s or a whole deadline, while the invariants are checked.
 	Wait Wait `json:"wait,omitempty"`
 }

@@ -197,6 +197,9 @@ func (c *fakeCluster) DeleteWorkload(context.Context) error { return c.note("del
 func (c *fakeCluster) RestartController(context.Context) error {
 	return c.note("restart the controller")
 }
+func (c *fakeCluster) SwapController(_ context.Context, back bool) error {
+	return c.note("swap the controller, back %t", back)
+}
 func (c *fakeCluster) Disturb(_ context.Context, d stepapi.Disturbance) error {
 	return c.note("disturb %+v", d)
 }

@@ -141,26 +141,12 @@ func (file layer) over(parent *Target) (*Target, error) {
 	if err := cmp.Or(file.Decode(own), file.Require(scenario.APIVersion, "Target")); err != nil {
 		return nil, err
 	}
-	if own.Controller.namesProgram() && parent.Controller != nil {
-		inherited := parent.Controller
-		inherited.Command, inherited.Image, inherited.Builtin = nil, "", ""
-		// Another build of the same controller still needs the module for its manifests.
-		if own.Controller.Module == "" {
-			inherited.pinModule()
-		}
-	}
+	parent.Controller.makeWayFor(own.Controller)
 	patch, err := file.JSON(own)
 	if err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(parent)
-	if err == nil {
-		data, err = jsonpatch.MergePatch(data, patch)
-	}
-	if err == nil {
-		err = kjson.Unmarshal(data, merged)
-	}
-	if err != nil {
+	if err := mergePatch(parent, patch, merged); err != nil {
 		return nil, file.Errorf("", "merging with %s: %w", parent.Name, err)
 	}
 
@@ -202,5 +188,27 @@ func (file layer) over(parent *Target) (*Target, error) {
 	if own.Controller != nil && file.path != "" {
 		merged.Controller.anchor(own.Controller, filepath.Dir(file.path))
 	}
+	switch {
+	case own.UpgradeFrom != nil:
+		if merged.UpgradeFrom, err = file.earlierRelease(merged.Controller, own.UpgradeFrom, patch); err != nil {
+			return nil, file.Errorf("upgradeFrom", "%w", err)
+		}
+	case own.Controller != nil, merged.Controller == nil:
+		// The parent's earlier release was set up like the parent's controller, and not like this one.
+		merged.UpgradeFrom = nil
+	case merged.UpgradeFrom != nil:
+		merged.UpgradeFrom = parent.UpgradeFrom
+	}
 	return merged, nil
+}
+
+func mergePatch[T any](original *T, patch []byte, merged *T) error {
+	data, err := json.Marshal(original)
+	if err != nil {
+		return err
+	}
+	if data, err = jsonpatch.MergePatch(data, patch); err != nil {
+		return err
+	}
+	return kjson.Unmarshal(data, merged)
 }

@@ -39,6 +39,11 @@ var faulty = map[string]string{
 	"extends: statefulset\nknownGaps: [{scenario: rolling-update, verdict: error}]":     `t.yaml:5: unknown verdict "error"`,
 	"extends: statefulset\nworkload: {object: {spec: {template: {spec: {volume: 1}}}}}": "is not a pod template",
 
+	"extends: statefulset\nupgradeFrom: {image: a}":       "t.yaml:5: upgradeFrom needs controller",
+	"extends: kruise\nupgradeFrom: {}":                    "t.yaml:5: upgradeFrom is the same as controller",
+	"extends: kruise\nupgradeFrom: {command: [./absent]}": "t.yaml:5: cannot run",
+	"extends: kruise\nupgradeFrom: {perCase: true}":       "t.yaml:5: cases share one upgrade",
+
 	"extends: statefulset\nfeatures: [storge]":                                `t.yaml:5: unknown feature "storge"; did you mean "storage"`,
 	"extends: statefulset\ndeadline: 10ms":                                    "t.yaml:5: deadline must be between",
 	"extends: statefulset\nmodes: {ordered: {drops: [ordre]}}":                `t.yaml:5: unknown invariant "ordre"`,
@@ -102,6 +107,27 @@ func TestExtends(t *testing.T) {
 	g.Expect(loaded.Controller).To(And(HaveField("Module", ""), HaveField("Image", ""), HaveField("Dir", HaveSuffix("/base"))))
 	module, path := loaded.Controller.InModule(loaded.Controller.Manifests[0])
 	g.Expect(module+path).To(Equal("github.com/openkruise/kruise@v1.9.1/config/default"), "a build of one's own keeps the release's manifests")
+}
+
+func TestTheEarlierReleaseIsMergedOverTheController(t *testing.T) {
+	g := NewWithT(t)
+	const earlier = "github.com/openkruise/kruise@v1.8.3"
+	base := "extends: kruise\nupgradeFrom: {module: " + earlier + ", hostEnv: {POD_NAMESPACE: null}}"
+	loaded, err := load(t, "t.yaml", "extends: base.yaml", "base.yaml", base)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(loaded.Controller).To(And(HaveField("Module", HaveSuffix("v1.9.1")), HaveField("HostEnv", HaveKey("POD_NAMESPACE"))))
+	g.Expect(loaded.UpgradeFrom).To(And(HaveField("Args", loaded.Controller.Args), HaveField("HostEnv", Not(HaveKey("POD_NAMESPACE")))))
+	g.Expect(loaded.UpgradeFrom.Image).To(BeEmpty(), "the published image is the later release's")
+	module, _ := loaded.UpgradeFrom.InModule(loaded.UpgradeFrom.Manifests[0])
+	g.Expect(module).To(Equal(earlier))
+
+	loaded, err = load(t, "t.yaml", "extends: base.yaml\ncontroller: {env: {A: b}}", "base.yaml", base)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(loaded.UpgradeFrom).To(BeNil(), "it was set up like another controller")
+
+	loaded, err = load(t, "t.yaml", "extends: old/base.yaml", "old/base.yaml", "extends: kruise\nupgradeFrom: {command: [./manager]}", "old/manager", "")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(loaded.UpgradeFrom).To(And(HaveField("Command", ConsistOf(HaveSuffix("/old/manager"))), HaveField("Dir", HaveSuffix("/old"))))
 }
 
 func TestAGapCanBeLimitedToVersions(t *testing.T) {

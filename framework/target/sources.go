@@ -42,6 +42,18 @@ func (c *Controller) sources() (paths []*string) {
 	return paths
 }
 
+// makeWayFor drops the program, if the keys that are to be merged over the controller name another.
+func (c *Controller) makeWayFor(keys *Controller) {
+	if c == nil || !keys.namesProgram() {
+		return
+	}
+	c.Command, c.Image, c.Builtin = nil, "", ""
+	// Another build of the same controller still needs the module for its manifests.
+	if keys.Module == "" {
+		c.pinModule()
+	}
+}
+
 // pinModule drops the module as the source of the program, and keeps it as the source of manifests.
 func (c *Controller) pinModule() {
 	for _, path := range c.sources() {

@@ -35,7 +35,11 @@ type Target struct {
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 	// Controller is what to install. Without it, the cluster already has the controller.
 	Controller *Controller `json:"controller,omitempty"`
-	Workload   Workload    `json:"workload,omitzero"`
+	// UpgradeFrom is the release before, for the suite upgrade. A file gives any keys of Controller, which are merged over it.
+	UpgradeFrom *Controller `json:"upgradeFrom,omitempty"`
+	// Upgrade is what the target promises of an upgrade.
+	Upgrade  Upgrade  `json:"upgrade,omitzero"`
+	Workload Workload `json:"workload,omitzero"`
 	// Images are built or loaded, and put on the nodes of a kind cluster.
 	Images []Image `json:"images,omitempty"`
 	// Client keeps writing to the real application during each case.
@@ -50,6 +54,9 @@ type Target struct {
 	KnownGaps []KnownGap `json:"knownGaps,omitempty"`
 	// MoreKnownGaps are added to the inherited ones.
 	MoreKnownGaps []KnownGap `json:"moreKnownGaps,omitempty"`
+
+	// UpgradeFromKubernetes is the release before, for a target that tests Kubernetes' own controllers. A selection sets it.
+	UpgradeFromKubernetes string `json:"-"`
 
 	// InheritedGaps is how many of a loaded target's first KnownGaps are its parent's.
 	InheritedGaps int `json:"-"`

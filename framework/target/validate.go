@@ -44,6 +44,9 @@ func (t *Target) validate(checkSpelling func(string) error, ownGaps bool) (strin
 			return "controller." + key, err
 		}
 	}
+	if key, err := t.validateUpgrade(); err != nil {
+		return "upgradeFrom." + key, err
+	}
 	if key, err := t.Workload.validate(); err != nil {
 		return "workload." + key, err
 	}

@@ -15,6 +15,7 @@ type Entry struct {
 	Step     *Step     `json:"step,omitempty"`
 	Accepted *Accepted `json:"accepted,omitempty"`
 	Remedy   *Remedy   `json:"remedy,omitempty"`
+	Swap     *Swap     `json:"swap,omitempty"`
 
 	Workload *Workload `json:"workload,omitempty"`
 	Pod      *Pod      `json:"pod,omitempty"`
@@ -82,6 +83,14 @@ type Spec struct {
 	// Placement is the rule on where pods go, and DisruptionBudget their PodDisruptionBudget.
 	Placement        scenario.Placement        `json:"placement,omitempty"`
 	DisruptionBudget scenario.DisruptionBudget `json:"disruptionBudget,omitzero"`
+}
+
+// Swap says that one release of the controller has stopped, and that the other is about to start.
+type Swap struct {
+	// Back says that it is a downgrade.
+	Back bool `json:"back,omitempty"`
+	// RollsPodsUpTo is the cluster's resource version, if the target says that the pods made so far may be replaced once.
+	RollsPodsUpTo uint64 `json:"rollsPodsUpTo,omitempty"`
 }
 
 // Accepted says that the API server has stored the latest Spec.

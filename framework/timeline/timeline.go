@@ -106,6 +106,8 @@ type Rules struct {
 	Workload string `json:"workload,omitempty"`
 	// SharesReplicas says that the scenario lets another writer, such as an autoscaler, set the workload's replicas.
 	SharesReplicas bool `json:"sharesReplicas,omitempty"`
+	// Upgrades says that the case starts on an earlier release of the controller, which is not under test.
+	Upgrades bool `json:"upgrades,omitempty"`
 	// Ordinals says that replicas are numbered.
 	Ordinals bool `json:"ordinals,omitempty"`
 	// GroupSize is the number of pods in one replica.

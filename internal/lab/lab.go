@@ -35,6 +35,8 @@ type Config struct {
 	Source clusters.Source
 	// Target gives the feature gates and the controller. The lab also takes the cases of any target that Shares it.
 	Target *target.Target
+	// Earlier starts the release before the one under test. The lab then takes only the cases that share its one upgrade.
+	Earlier bool
 	// Gates are added to the target's.
 	Gates map[string]bool
 	// Nodes is how many the largest case needs for itself.
@@ -66,9 +68,10 @@ func Gates(t *target.Target, added map[string]bool) map[string]bool {
 	return gates
 }
 
-// Shares reports whether two targets can use one lab, because they have the same gates, controller and images.
+// Shares reports whether two targets can use one lab, because they have the same gates, releases of the controller, and images.
 func Shares(a, b *target.Target, added map[string]bool) bool {
 	return maps.Equal(Gates(a, added), Gates(b, added)) && reflect.DeepEqual(a.Controller, b.Controller) &&
+		reflect.DeepEqual(a.UpgradeFrom, b.UpgradeFrom) && a.UpgradeFromKubernetes == b.UpgradeFromKubernetes &&
 		reflect.DeepEqual(a.Images, b.Images) && a.NeedsRealPods() == b.NeedsRealPods()
 }
 
@@ -117,6 +120,9 @@ func Prepare(ctx context.Context, config Config) (*Lab, error) {
 	}
 	l.secrets.Learn(config.Target)
 	l.learnInstalledSecrets()
+	if err == nil && config.Earlier {
+		err = l.prepareEarlier(ctx)
+	}
 	return l, err
 }
 
@@ -204,6 +210,9 @@ func (l *Lab) driverConfig() driver.Config {
 	}
 	if l.installation != nil && l.installation.Program != nil {
 		config.FollowLog = func() clusters.Log { return l.follow(l.installation.Program) }
+	}
+	if c.Earlier {
+		config.Swap = l.swap
 	}
 	if l.runsPerCase() {
 		config.StartController = l.startController

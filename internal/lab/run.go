@@ -47,6 +47,13 @@ func (r Record) Log(ctx context.Context) (all []byte) {
 	return all
 }
 
+// WithLog returns the record with its log read, so that it no longer needs the lab.
+func (r Record) WithLog(ctx context.Context) Record {
+	text := r.Log(ctx)
+	r.logs = []clusters.Log{func(context.Context) ([]byte, error) { return text, nil }}
+	return r
+}
+
 // Session is one attempt at a case, which its caller takes through step by step.
 type Session interface {
 	// Namespace returns the namespace that the case has to itself.
@@ -127,6 +134,9 @@ func (l *Lab) Admit(ctx context.Context, c plan.Case) error {
 	}
 	if c.Target.Client != nil && !l.config.Source.Traits.RunsPods {
 		return abort.Unsupported("the target has a client, and no application runs on this cluster. Use kind")
+	}
+	if err := l.checkUpgrade(c.Target); err != nil && c.Scenario.Upgrades() {
+		return err
 	}
 	if err := l.driver.CheckNodes(c); err != nil {
 		return err

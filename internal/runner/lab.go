@@ -79,7 +79,10 @@ func (p *pool) newLab(t *target.Target, round int) *OpenLab {
 		if p.provider.fault != nil {
 			return p.provider.fault
 		}
-		l.lab, err = r.prepareLab(r.ctx, p.labConfig(t))
+		config := p.labConfig(t)
+		if l.lab, err = r.prepareLab(r.ctx, config); err == nil && t.Upgrades() {
+			l.lab = r.newUpgradingLab(l.lab, config)
+		}
 		return err
 	})
 	return l

@@ -88,7 +88,7 @@ func (o *Options) complete(targets []*target.Target) error {
 		traits = clusters.TraitsOf(clusters.Existing)
 	}
 	for _, t := range targets {
-		if err := cmp.Or(install.CheckConsent(t.Controller, traits, o.Install), install.Check(t.Controller, traits)); err != nil {
+		if err := cmp.Or(install.CheckConsent(t.Controller, traits, o.Install), install.Check(t.Controller, traits), o.checkUpgrade(t)); err != nil {
 			return fmt.Errorf("target %s: %w", t.Source(), err)
 		}
 	}

@@ -26,6 +26,7 @@ func (o *Options) rerun(c plan.Case, provider string) string {
 	add("--kubeconfig", o.Access.Kubeconfig)
 	add("--context", o.Access.Context)
 	add("--kubernetes-version", o.KubernetesVersion)
+	add("--upgrade-from-kubernetes", c.Target.UpgradeFromKubernetes)
 	add("--kubernetes-bin-dir", o.KubernetesBinDir)
 	add("--node-image", o.NodeImage)
 	add("--feature-gates", names.FeatureGates(o.FeatureGates))

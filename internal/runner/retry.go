@@ -10,7 +10,7 @@ import (
 	"github.com/rollcall/rollcall/internal/runner/admission"
 )
 
-// maxBarrier is how many cases share one restart or one held watch. The first must not wait so long for the last that the cluster's patience runs out.
+// maxBarrier is how many cases share one restart, upgrade or held watch. The first must not wait so long for the last that the cluster's patience runs out.
 const maxBarrier = 40
 
 var (
@@ -30,12 +30,10 @@ func afterReset(isolation admission.Isolation) admission.Isolation {
 // Known gaps bear on when a case runs, and how often. The driver and the judge never see them.
 func attemptsFor(c plan.Case, kubernetes string) []admission.Isolation {
 	switch s := c.Scenario; {
+	case s.Upgrades():
+		return inBatches(upgradeGroup{downgrades: s.Downgrades()})
 	case s.AffectsOtherCases() && s.Disturbance() != nil:
-		var attempts []admission.Isolation
-		for _, size := range []int{maxBarrier, admission.Few, 1} {
-			attempts = append(attempts, admission.Isolation{Max: size, Group: barrierGroupOf(s), Barrier: true})
-		}
-		return attempts
+		return inBatches(barrierGroupOf(s))
 	case s.Restarts():
 		return []admission.Isolation{restarting, alone}
 	case isHeavy(c.Target):
@@ -46,6 +44,17 @@ func attemptsFor(c plan.Case, kubernetes string) []admission.Isolation {
 	}
 	return []admission.Isolation{shared, afterReset(few), alone}
 }
+
+// inBatches returns attempts in ever smaller batches of a group, each of which shares a barrier.
+func inBatches(group any) (attempts []admission.Isolation) {
+	for _, size := range []int{maxBarrier, admission.Few, 1} {
+		attempts = append(attempts, admission.Isolation{Max: size, Group: group, Barrier: true})
+	}
+	return attempts
+}
+
+// upgradeGroup keeps the cases that go back to the earlier release from those that stay on the later one.
+type upgradeGroup struct{ downgrades bool }
 
 // barrierGroup is what cases must have in common to share a barrier.
 type barrierGroup struct {

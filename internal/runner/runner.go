@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/rollcall/rollcall/internal/host/programs"
 	"github.com/rollcall/rollcall/internal/host/scratch"
 	"github.com/rollcall/rollcall/internal/lab"
+	"github.com/rollcall/rollcall/internal/lab/driver/abort"
 	"github.com/rollcall/rollcall/internal/runner/outdir"
 )
 
@@ -80,7 +82,9 @@ func (r *Runner) Prepare(ctx context.Context) error {
 			return p.provider.fault
 		}
 		for _, group := range p.groups() {
-			if _, err := lab.Prepare(ctx, p.labConfig(group.target())); err != nil {
+			config := p.labConfig(group.target())
+			config.Earlier = slices.ContainsFunc(group, func(c plan.Case) bool { return c.Scenario.Upgrades() })
+			if _, err := lab.Prepare(ctx, config); err != nil && !abort.IsUnsupported(err) {
 				return err
 			}
 		}

@@ -45,6 +45,7 @@ func (w *Workload) Rules(deadline, patience time.Duration) timeline.Rules {
 		OwnNodes: w.usesNodePool(), PerNode: pods.PerNode,
 		InPlace: mode.InPlace, Manual: t.Standard(w.Mode) == scenario.OnDelete,
 		ReportsGeneration: t.Workload.Status.ObservedGeneration != "", Evicts: t.Evicts,
+		Upgrades: w.Scenario.Upgrades(),
 	}
 	if t.Quiet != nil {
 		rules.Quiet = timeline.Span(t.Quiet.Duration)

@@ -22,8 +22,8 @@ func (w *Workload) Unsupported() string {
 		return fmt.Sprintf("The target has none of the scenario's modes (%s).", suggest.Join(w.Scenario.Modes))
 	}
 	checks := []func() string{
-		w.lacksStatus, w.lacksSettings, w.lacksForNodes, w.lacksForSteps, w.lacksImages, w.lacksPromises,
-		w.lacksCapacity, w.lacksForInvariants,
+		w.lacksReleases, w.lacksStatus, w.lacksSettings, w.lacksForNodes, w.lacksForSteps, w.lacksImages,
+		w.lacksPromises, w.lacksCapacity, w.lacksForInvariants,
 	}
 	for _, lacks := range checks {
 		if lack := lacks(); lack != "" {
@@ -35,6 +35,20 @@ func (w *Workload) Unsupported() string {
 
 func (w *Workload) expects(expectation scenario.Expectation) bool {
 	return w.Scenario.HasStep(func(step scenario.Step) bool { return step.Expect == expectation })
+}
+
+func (w *Workload) lacksReleases() string {
+	t := w.Target
+	switch {
+	case !w.Scenario.Upgrades():
+	case !t.Upgrades() && t.Controller.Runs():
+		return "The scenario upgrades the controller, and the target has no upgradeFrom."
+	case !t.Upgrades():
+		return "The scenario upgrades the controller, and --upgrade-from-kubernetes names no earlier release."
+	case w.Scenario.Downgrades() && !t.Upgrade.Reversible:
+		return "The scenario downgrades the controller, and the target does not promise that with upgrade.reversible."
+	}
+	return ""
 }
 
 func (w *Workload) lacksStatus() string {

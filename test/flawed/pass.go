@@ -51,6 +51,8 @@ func (p *pass) run(ctx context.Context) error {
 		select {}
 	case p.has("loses-updates") && p.losesUpdate():
 		return nil
+	case p.inherits("ignores-old-workloads"), p.lacksRevision():
+		return nil
 	case p.has("needs-a-licence") && *p.Spec.Replicas > 1:
 		log.Printf("error: %s has no licence", p.namespace)
 		return nil
@@ -65,7 +67,7 @@ func (p *pass) run(ctx context.Context) error {
 	if update, begun := memory.Load(p.namespace + "/update"); begun {
 		p.Spec.Template = update.(corev1.PodTemplateSpec)
 	}
-	if err := errors.Join(p.followHabits(ctx), p.meddleWithNodes(ctx), p.actOutsideRollout(ctx)); err != nil {
+	if err := errors.Join(p.followHabits(ctx), p.meddleWithNodes(ctx), p.actOutsideRollout(ctx), p.actOnUpgrade(ctx)); err != nil {
 		return err
 	}
 	replicas, spares := p.places()
@@ -94,6 +96,9 @@ func (p *pass) revision(template *corev1.PodTemplateSpec) string {
 		compared = template.Spec.Containers[0]
 	}
 	data, _ := json.Marshal(compared)
+	if p.hashesAnew() {
+		data = append(data, "anew"...)
+	}
 	return fmt.Sprint(crc32.ChecksumIEEE(data))
 }
 

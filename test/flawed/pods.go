@@ -42,7 +42,7 @@ func (p *pass) templateOf(index int) *corev1.PodTemplateSpec {
 		return current
 	case (p.has("regresses") || p.has("regresses-late")) && p.Status.Previous != nil:
 		return p.Status.Previous
-	case current == nil, p.forgot(current):
+	case current == nil, p.forgot(current), p.inherits("drops-old-status"):
 	case p.protected(index) && !p.has("recreates-on-new-revision"):
 		return current
 	case p.has("updates-first-container"):
@@ -71,6 +71,7 @@ func (p *pass) newPod(index int) *corev1.Pod {
 		Annotations:     labels.Merge(template.Annotations, labels.Set{defectKey: p.object.GetAnnotations()[defectKey], replacementKey: fmt.Sprint(p.changed())}),
 		OwnerReferences: p.ownerReferences(),
 	}}
+	pod.Annotations[releaseKey] = release
 	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, p.Spec.ServiceName
 	if p.has("drops-template-labels") && p.changed() {
 		pod.Labels = labels.Set{revisionKey: p.revision(template)}

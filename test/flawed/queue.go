@@ -32,7 +32,8 @@ func (p *pass) serveQueue(ctx context.Context) error {
 	p.queued = true
 	limit, used := resource.MustParse(queue.Data["limit"]), resource.Quantity{}
 	for _, pod := range p.pods {
-		freed := pod.DeletionTimestamp != nil && pod.Annotations[defectKey] == "frees-quota-early"
+		freed := pod.DeletionTimestamp != nil && pod.Annotations[defectKey] == "frees-quota-early" ||
+			pod.Annotations[defectKey] == "forgets-old-quota" && madeByEarlierRelease(pod) && !isEarlierRelease()
 		if len(pod.Spec.SchedulingGates) == 0 && slices.Contains(pod.Finalizers, hold) && !freed {
 			used.Add(*pod.Spec.Containers[0].Resources.Requests.Cpu())
 		}

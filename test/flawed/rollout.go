@@ -74,7 +74,7 @@ func (p *pass) budget(replicas, spares []*corev1.Pod) int {
 	if update := p.Spec.UpdateStrategy.RollingUpdate; update != nil && update.MaxUnavailable != nil && !p.has("one-at-a-time") {
 		budget, _ = intstr.GetScaledValueFromIntOrPercent(update.MaxUnavailable, len(replicas), true)
 	}
-	if p.recreates() || p.has("deletes-all-at-once") {
+	if p.recreates() || p.has("deletes-all-at-once") || p.inherits("rolls-all-at-once-on-upgrade") {
 		return len(replicas)
 	}
 	if budget += len(spares); p.has("counts-scaled-away-pods") {
@@ -111,6 +111,7 @@ func (p *pass) toReplace(replicas, spares []*corev1.Pod) (doomed []*corev1.Pod) 
 		}
 		switch pod := all[index]; {
 		case pod == nil || p.protected(index) || !p.outdated(pod) && !p.relapses(pod, index):
+		case p.inherits("stops-rolling-on-upgrade") && index == 0:
 		case p.has("needs-budget-for-broken-pods") && budget <= 0:
 		case !p.readyFor(pod, 0), !p.available(pod) && (p.recreates() || p.has("frees-pods-short-of-min-ready")):
 			doomed = append(doomed, pod)
@@ -130,6 +131,7 @@ func (p *pass) toReplace(replicas, spares []*corev1.Pod) (doomed []*corev1.Pod) 
 func (p *pass) relapses(pod *corev1.Pod, index int) bool {
 	done := p.Status.Previous != nil && index == 0
 	return done && (p.has("regresses") && p.readyFor(pod, 1) || p.has("regresses-late") && p.readyFor(pod, 6)) ||
+		p.inherits("rolls-twice-on-upgrade") && index == 0 && p.available(pod) && remember(p, "second", pod.UID) == pod.UID ||
 		p.has("recreates-in-a-loop") && p.changed() && p.available(pod)
 }
 

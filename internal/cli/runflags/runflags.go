@@ -35,8 +35,9 @@ func (f *Flags) Bind(set *pflag.FlagSet) {
 	s := &f.Selection
 	set.Var((*list)(&s.Targets), "target", "a built-in target or a target `file`; repeat it for more (default: the default targets)")
 	f.BindScenarios(set)
-	set.Var((*list)(&s.Suites), "suite", "only this `suite`: recovery, safety or queueing")
+	set.Var((*list)(&s.Suites), "suite", "only this `suite`: recovery, safety, queueing or upgrade")
 	set.Var((*list)(&s.Modes), "mode", "only this `mode`, such as ordered, parallel or recreate")
+	set.StringVar(&s.UpgradeFromKubernetes, "upgrade-from-kubernetes", "", "the `release` whose controller manager the stock targets start from, in the suite upgrade")
 	set.Var(&s.Shard, "shard", "run only part I of N even parts")
 	set.IntVar(&f.Options.Repeat, "repeat", 1, "run every case `N` times, and fail if a verdict varies")
 	set.BoolVar(&f.Verbose, "verbose", false, "print a line for each case, and every verdict and bug in the summary")

@@ -4,12 +4,16 @@ import (
 	"context"
 	"sync"
 
+	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/internal/lab/driver/recorder"
 )
 
-// Barrier lets some cases share one restart of the controller, or one hold of a watch. That happens once each
+// Barrier lets some cases share one restart or upgrade of the controller, or one hold of a watch. That happens once each
 // of them waits for it or has ended, so each case meets it at the moment that its scenario names.
 type Barrier struct {
+	// second is where the same cases meet again, for a downgrade. It has no second of its own.
+	second *Barrier
+
 	mu sync.Mutex
 	// remaining counts the cases that have neither arrived nor ended.
 	remaining int
@@ -23,15 +27,23 @@ type Barrier struct {
 // arrival is a case that waits at a barrier.
 type arrival struct {
 	recorder           *recorder.Recorder
+	target             *target.Target
 	versionBeforeApply uint64
 }
 
 // NewBarrier returns a barrier for so many cases. They must have the same kind of disturbance, and be able to run at
 // once. Give it to each in its CaseOptions, or call Skip for one that does not begin.
-func NewBarrier(cases int) *Barrier { return &Barrier{remaining: cases, done: make(chan struct{})} }
+func NewBarrier(cases int) *Barrier {
+	return &Barrier{remaining: cases, done: make(chan struct{}), second: &Barrier{remaining: cases, done: make(chan struct{})}}
+}
 
 // Skip says that one of the cases will not arrive.
 func (b *Barrier) Skip() {
+	b.pass()
+	b.second.pass()
+}
+
+func (b *Barrier) pass() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.countDown()
@@ -82,4 +94,4 @@ func (p *participant) wait(ctx context.Context, a arrival, action func([]arrival
 	}
 }
 
-func (p *participant) leave() { p.once.Do(p.barrier.Skip) }
+func (p *participant) leave() { p.once.Do(p.barrier.pass) }

@@ -48,6 +48,8 @@ type Config struct {
 	// RestartAll restarts every controller that works on the cases, which empties their queues.
 	// It is nil unless Rollcall started them all.
 	RestartAll func(context.Context) error
+	// Swap stops the controller under test, calls whileStopped, and starts its other release. It is nil unless the earlier one started first.
+	Swap func(ctx context.Context, whileStopped func() error) error
 	// StartController starts the target's program for one namespace. It is nil unless each case has its own.
 	StartController func(ctx context.Context, namespace string) (CaseController, error)
 	// FollowLog marks the present end of the log of the target's own program. It is nil if there is none.

@@ -57,8 +57,9 @@ type Session struct {
 	recorder  *recorder.Recorder
 	workload  *workload.Workload
 	nodes     *nodes.Set
-	barrier   *participant
 	canaryAge time.Duration
+
+	barrier, secondBarrier *participant
 
 	// ctx ends when the case is aborted, and callerCtx only when the caller gives up.
 	ctx, callerCtx context.Context
@@ -160,6 +161,7 @@ func (d *Driver) newSession(ctx context.Context, c plan.Case, options CaseOption
 	})
 	s.nodes = nodes.NewSet(d.client, s.recorder, s.namespace)
 	s.barrier = &participant{barrier: cmp.Or(options.Barrier, NewBarrier(1))}
+	s.secondBarrier = &participant{barrier: s.barrier.barrier.second}
 	if promotion := c.Target.Workload.Promote; promotion != nil {
 		go s.promoteAtPauses(s.ctx, promotion)
 	}
@@ -174,6 +176,8 @@ func (s *Session) checkSupport() error {
 		return abort.Unsupported("the scenario disturbs a controller's requests, which Rollcall cannot do to one that runs for each case")
 	case steps.Disturbance() != nil && s.driver.actorOf(steps.Disturbance()) == nil:
 		return abort.Unsupported("the scenario disturbs a controller's requests, and here those do not go through the tap")
+	case steps.Upgrades() && config.Swap == nil:
+		return abort.Unsupported("a case that upgrades the controller must start on the earlier release, so its steps have to be in a scenario file")
 	case steps.Restarts() && config.Restart == nil && config.StartController == nil:
 		return abort.Unsupported("the scenario restarts the controller, and Rollcall did not start this one")
 	case steps.FillsNode() && !config.OwnsNodes:
@@ -275,6 +279,7 @@ func (s *Session) stop() *timeline.Timeline {
 	s.unregister()
 	record := s.recorder.Close()
 	s.barrier.leave()
+	s.secondBarrier.leave()
 	s.cancel(nil)
 	if s.own != nil {
 		s.own.stop()

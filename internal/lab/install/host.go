@@ -104,7 +104,11 @@ func (i *Installation) startOnHost(ctx context.Context) error {
 	if err := cmp.Or(v.err, i.apply(ctx, objects)); err != nil {
 		return err
 	}
-	i.Program, i.stop = program, program.Kill
+	if err := i.stopOutgoing(); err != nil {
+		return err
+	}
+	i.setProgram(program)
+	i.stop = program.Kill
 	return program.Restart(ctx)
 }
 

@@ -49,20 +49,32 @@ type Installation struct {
 	// Given holds the manifests as Prepare found them.
 	Given []*unstructured.Unstructured
 
-	spec      *target.Controller
-	traits    clusters.Traits
-	cache     programs.Cache
-	manifests []*unstructured.Unstructured
-	// binary is the built or downloaded program.
-	binary string
+	release
+	// other is the release to swap in next. It is nil unless there are two.
+	other *release
+	// stopOutgoing ends the release that is being swapped out, if there is one. It may be called more than once.
+	stopOutgoing func() error
+
+	traits clusters.Traits
+	cache  programs.Cache
 
 	cluster clusters.Provider
 	client  client.Client
 	core    kubernetes.Interface
 	dir     string
 	stop    func()
+	// applied holds the objects of the release that runs.
+	applied []*unstructured.Unstructured
 	// userCluster is nil on a throwaway cluster.
 	userCluster *userCluster
+}
+
+// release is one version of a controller.
+type release struct {
+	spec      *target.Controller
+	manifests []*unstructured.Unstructured
+	// binary is the built or downloaded program, and imageTag the name of the image that is made from it.
+	binary, imageTag string
 }
 
 // CheckTraits reports why a controller cannot run on a cluster with these traits.
@@ -100,7 +112,8 @@ func Check(spec *target.Controller, traits clusters.Traits) error {
 
 // Prepare builds or downloads the controller, and renders its manifests. It needs no cluster.
 func Prepare(ctx context.Context, spec *target.Controller, traits clusters.Traits, cache programs.Cache) (_ *Installation, err error) {
-	i := &Installation{spec: spec, traits: traits, cache: cache, stop: func() {}}
+	i := &Installation{release: release{spec: spec, imageTag: builtImage}, traits: traits, cache: cache, stop: func() {}}
+	i.stopOutgoing = func() error { return nil }
 	goos := runtime.GOOS
 	if i.asPod() {
 		goos = "linux"
@@ -160,18 +173,20 @@ func (i *Installation) Start(ctx context.Context, cluster clusters.Provider, dir
 			return err
 		}
 	}
-	switch {
-	case !i.spec.Runs():
-		err = i.apply(ctx, i.manifests)
-	case i.asPod():
-		err = i.startPod(ctx)
-	default:
-		err = i.startOnHost(ctx)
-	}
-	if err != nil || i.userCluster == nil {
+	if err := i.startRelease(ctx); err != nil || i.userCluster == nil {
 		return err
 	}
 	return i.userCluster.checkConfined(ctx)
+}
+
+func (i *Installation) startRelease(ctx context.Context) error {
+	switch {
+	case !i.spec.Runs():
+		return i.apply(ctx, i.manifests)
+	case i.asPod():
+		return i.startPod(ctx)
+	}
+	return i.startOnHost(ctx)
 }
 
 // Withdraw takes the controller's webhooks off an existing cluster, and leaves the controller running.
@@ -194,7 +209,8 @@ func (i *Installation) Stop(ctx context.Context) error {
 	return i.userCluster.cluster.Remove(ctx, i.userCluster.created)
 }
 
-// apply creates objects in an order in which each finds what it needs. It never changes one that is there already.
+// apply creates objects in an order in which each finds what it needs. It never changes one that is there already,
+// unless that is the other release's.
 func (i *Installation) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
 	objects = slices.Clone(objects)
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return installOrder(a) - installOrder(b) })
@@ -203,7 +219,15 @@ func (i *Installation) apply(ctx context.Context, objects []*unstructured.Unstru
 			return err
 		}
 	}
+	if err := i.prune(ctx, objects); err != nil {
+		return err
+	}
 	for _, object := range objects {
+		if object.GetKind() == "Deployment" {
+			if err := i.stopOutgoing(); err != nil {
+				return err
+			}
+		}
 		err := await.Ready(ctx, 30*time.Second, "the API", func(ctx context.Context) error { return i.create(ctx, object) })
 		if err != nil {
 			return fmt.Errorf("installing %s: %w", describe(object), err)
@@ -226,7 +250,11 @@ func (i *Installation) create(ctx context.Context, object *unstructured.Unstruct
 		if namespaced, _ := i.client.IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
 			object.SetNamespace(metav1.NamespaceDefault)
 		}
-		err = i.client.Create(ctx, object)
+		if i.other == nil {
+			err = i.client.Create(ctx, object)
+		} else {
+			err = i.applyOver(ctx, object)
+		}
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		return await.Fatal{Cause: err}

@@ -75,7 +75,7 @@ func (i *Installation) startPod(ctx context.Context) error {
 		client: i.core, namespace: cmp.Or(deployment.Namespace, metav1.NamespaceDefault), deployment: deployment.Name,
 		selector: metav1.FormatLabelSelector(deployment.Spec.Selector), container: container.Name,
 	}
-	i.Program = program
+	i.setProgram(program)
 	return program.awaitReady(ctx)
 }
 
@@ -110,7 +110,7 @@ func (i *Installation) moduleImage() image.Image {
 	if len(places) == 0 {
 		places = []string{"/controller"}
 	}
-	built := image.Program(builtImage, i.binary, places[0])
+	built := image.Program(i.imageTag, i.binary, places[0])
 	built.Links = map[string]string{}
 	for _, place := range places[1:] {
 		built.Links[place] = places[0]

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,6 +105,21 @@ func (p *podProgram) Restart(ctx context.Context) error {
 		return err
 	}
 	return p.awaitReady(ctx)
+}
+
+// remove deletes the Deployment, and waits until its pod has gone.
+func (p *podProgram) remove(ctx context.Context) error {
+	deployments := p.client.AppsV1().Deployments(p.namespace)
+	if err := deployments.Delete(ctx, p.deployment, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}); err != nil {
+		return err
+	}
+	return await.Ready(ctx, process.StartLimit, "the end of the controller's pod", func(ctx context.Context) error {
+		_, err := deployments.Get(ctx, p.deployment, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return cmp.Or(err, errors.New("its Deployment is still there"))
+	})
 }
 
 func (p *podProgram) Follow() clusters.Log {

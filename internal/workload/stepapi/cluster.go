@@ -40,6 +40,8 @@ type Cluster interface {
 	Delete(context.Context, ObjectName) error
 	SetQuota(ctx context.Context, replicas int) error
 	RestartController(context.Context) error
+	// SwapController upgrades the controller or, with back, downgrades it. It waits until that is at work.
+	SwapController(ctx context.Context, back bool) error
 	// ChangeNode acts on one of the case's nodes, and waits until the cluster has noticed.
 	// A drain goes on in the background.
 	ChangeNode(context.Context, NodeChange) error

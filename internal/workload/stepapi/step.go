@@ -36,6 +36,8 @@ type Needs struct {
 	Applies bool
 	// The step needs pods with ordinals, a target with a queue, or a controller that Rollcall can restart.
 	Ordinals, Queue, Restart bool
+	// It needs an earlier release of the controller, and a target that promises the way back to that.
+	Upgrade, Downgrade bool
 }
 
 // Right is a verb on a resource of the core API group, such as "create" on "pods/eviction".

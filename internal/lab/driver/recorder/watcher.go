@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,6 +34,8 @@ type Watcher struct {
 	client   *apiclient.Client
 	registry *Registry
 	group    *background.Group
+	// crdsChange says that the cases' own steps may change a CRD, which ends every watch of it for good.
+	crdsChange atomic.Bool
 
 	mu      sync.Mutex
 	watched map[schema.GroupVersionResource]bool
@@ -51,6 +54,8 @@ type source struct {
 	watch  func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	// gapsAllowed says that a missed change cannot hide a broken rule.
 	gapsAllowed bool
+	// targetsOwn says that it is the resource of a workload or a queue.
+	targetsOwn bool
 }
 
 type listWatcher[L metav1.ListInterface] interface {
@@ -93,10 +98,15 @@ func (w *Watcher) Watch(ctx context.Context, resource schema.GroupVersionResourc
 	if w.watched[resource] {
 		return nil
 	}
-	err := w.start(ctx, sourceOf(resource.Resource, w.client.Dynamic.Resource(resource)))
+	own := sourceOf(resource.Resource, w.client.Dynamic.Resource(resource))
+	own.targetsOwn = true
+	err := w.start(ctx, own)
 	w.watched[resource] = err == nil
 	return err
 }
+
+// ExpectCRDChanges lets the watch of a target's own resource begin again from the present. Pods and claims are still watched without a gap.
+func (w *Watcher) ExpectCRDChanges() { w.crdsChange.Store(true) }
 
 func (w *Watcher) start(ctx context.Context, s source) error {
 	var version string
@@ -123,7 +133,11 @@ func (w *Watcher) run(ctx context.Context, s source, version string) {
 			return
 		}
 		w.registry.SetStalled(down, true)
-		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
+		if expired && s.targetsOwn && w.crdsChange.Load() {
+			// With no version, a watch opens with each object as it is now.
+			version = ""
+		} else if expired {
 			if fresh, listErr := s.latest(ctx); listErr == nil {
 				version = fresh
 			}
