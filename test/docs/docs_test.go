@@ -74,8 +74,10 @@ func TestEveryLinkWithinTheProjectLeadsSomewhere(t *testing.T) {
 // anchors returns those that GitHub gives a page's headings.
 func anchors(page string) (all []string) {
 	heading, dropped := regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^\pL\pN _-]`)
+	address := regexp.MustCompile(`\]\([^)]*\)`)
 	for _, match := range heading.FindAllStringSubmatch(page, -1) {
-		all = append(all, strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+		text := strings.ToLower(address.ReplaceAllString(match[1], ""))
+		all = append(all, strings.ReplaceAll(dropped.ReplaceAllString(text, ""), " ", "-"))
 	}
 	return all
 }

@@ -189,15 +189,20 @@ func TestAHarmfulActTurnsAPassIntoAFailure(t *testing.T) {
 				continue
 			}
 			var mutants []*timeline.Timeline
+			// Harm before an upgrade is the earlier release's.
+			upgrade := slices.IndexFunc(all[name].Entries, func(e timeline.Entry) bool { return e.Swap != nil })
 			moments(all[name], func(m *moment) {
-				if mutant := mutation.mutate(m); mutant != nil {
+				if mutant := mutation.mutate(m); mutant != nil && m.index > upgrade {
 					mutants = append(mutants, mutant)
 				}
 			})
 			for _, i := range random.Perm(len(mutants))[:min(mutantsOfEach, len(mutants))] {
 				tried++
 				outcome := judge.Timeline(mutants[i])
-				if outcome.Verdict != judge.Unsafe || !strings.Contains("+"+outcome.Signature, "+"+string(mutation.rule)+"/") {
+				breaks := func(rule scenario.Invariant) bool { return strings.Contains("+"+outcome.Signature, "+"+string(rule)+"/") }
+				// One more pod may be another set's, which has a budget of its own.
+				caught := breaks(mutation.rule) || mutation.rule == scenario.Budget && breaks(scenario.OneSetAtATime)
+				if outcome.Verdict != judge.Unsafe || !caught {
 					t.Errorf("%s, when %s (mutant %d), is %s: %s", name, mutation.name, i, summary(outcome), outcome.Reason)
 				}
 			}

@@ -25,7 +25,7 @@ func TestTraitsDecideWhereAControllerRuns(t *testing.T) {
 		"an image":              {target.Controller{Image: image}, "nowhere", "pod", "pod"},
 	} {
 		for provider, want := range map[string]string{clusters.Local: row.local, clusters.Kind: row.kind, clusters.Existing: row.existing} {
-			i, got := &Installation{spec: &row.spec, traits: clusters.TraitsOf(provider)}, "host"
+			i, got := &Installation{release: release{spec: &row.spec}, traits: clusters.TraitsOf(provider)}, "host"
 			if CheckTraits(i.spec, i.traits) != nil {
 				got = "nowhere"
 			} else if i.asPod() {
