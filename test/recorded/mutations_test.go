@@ -199,7 +199,9 @@ func TestAHarmfulActTurnsAPassIntoAFailure(t *testing.T) {
 			for _, i := range random.Perm(len(mutants))[:min(mutantsOfEach, len(mutants))] {
 				tried++
 				outcome := judge.Timeline(mutants[i])
-				breaks := func(rule scenario.Invariant) bool { return strings.Contains("+"+outcome.Signature, "+"+string(rule)+"/") }
+				breaks := func(rule scenario.Invariant) bool {
+					return strings.Contains("+"+outcome.Signature, "+"+string(rule)+"/")
+				}
 				// One more pod may be another set's, which has a budget of its own.
 				caught := breaks(mutation.rule) || mutation.rule == scenario.Budget && breaks(scenario.OneSetAtATime)
 				if outcome.Verdict != judge.Unsafe || !caught {
