@@ -110,6 +110,9 @@ func newChart(t *timeline.Timeline, findings []judge.Finding) *chart {
 			c.addOperation(entry.Operation)
 		case entry.Pod != nil:
 			c.addPod(entry.At, entry.Pod)
+		case entry.JobPod != nil && (entry.JobPod.Symptom || c.hasLane(entry.JobPod.Name)):
+			// A Job that runs as it should would only crowd the picture.
+			c.addPod(entry.At, entry.JobPod)
 		}
 	}
 	for _, finding := range findings {
@@ -146,6 +149,10 @@ func (c *chart) addOperation(write *timeline.Operation) {
 	if c.hasClient {
 		c.lane("the client", math.MaxInt32).extend(next, false)
 	}
+}
+
+func (c *chart) hasLane(name string) bool {
+	return slices.ContainsFunc(c.Lanes, func(l *lane) bool { return l.Name == name })
 }
 
 func (c *chart) lane(name string, ordinal int) *lane {

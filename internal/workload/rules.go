@@ -47,6 +47,10 @@ func (w *Workload) Rules(deadline, patience time.Duration) timeline.Rules {
 		ReportsGeneration: t.Workload.Status.ObservedGeneration != "", Evicts: t.Evicts,
 		Upgrades: w.Scenario.Upgrades(),
 	}
+	if t.NeedsRealPods() {
+		// A real application may have to fail over before its operator can react to a pod that was deleted by hand.
+		rules.Tolerances.RemedyDeadline = rules.Deadline
+	}
 	if t.Quiet != nil {
 		rules.Quiet = timeline.Span(t.Quiet.Duration)
 	}
