@@ -9,21 +9,17 @@ import (
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
-// withClient promises a client that writes never fail for more than 10 seconds, given so many replicas.
-func withClient(quorum int) option {
-	return func(s *story) {
-		only(scenario.Data, scenario.Availability)(s.withQuorum(quorum))
-	}
-}
+// withClient promises a client that writes never fail for more than 10 seconds, while two replicas are up.
+func withClient(s *story) { only(scenario.Data, scenario.Availability)(s.withQuorum()) }
 
-func (s *story) withQuorum(quorum int) *story {
-	s.Rules.Client = timeline.Client{MaxOutage: 10 * timeline.Second, Interval: timeline.Second / 2, Quorum: quorum}
+func (s *story) withQuorum() *story {
+	s.Rules.Client = timeline.Client{MaxOutage: 10 * timeline.Second, Interval: timeline.Second / 2, Quorum: 2}
 	return s
 }
 
 // used has three replicas, whose client has written five records and read them back.
 func used(options ...option) *story {
-	return parallel(append([]option{withClient(2)}, options...)...).tries(5, timeline.Acknowledged).readsBack()
+	return parallel(append([]option{withClient}, options...)...).tries(5, timeline.Acknowledged).readsBack()
 }
 
 func (s *story) lastRecord() (last int) {
@@ -66,7 +62,7 @@ func (s *story) cannotRead() *story {
 func TestEveryAcknowledgedWriteIsThere(t *testing.T) {
 	const lost = "data/no-pod/any"
 	withClaims := func(options ...option) *story {
-		s := unborn(append([]option{withClient(2)}, options...)...)
+		s := unborn(append([]option{withClient}, options...)...)
 		for ordinal, claim := range []string{"data-0", "data-1", "data-2"} {
 			s.claim(timeline.Claim{Name: claim}).start(ordinal, "v1", mounts(claim))
 		}
@@ -96,9 +92,9 @@ func TestEveryAcknowledgedWriteIsThere(t *testing.T) {
 			used().tries(1, timeline.Acknowledged).add(timeline.Entry{ReadBack: &timeline.ReadBack{Through: 5, Records: timeline.Numbers{{1, 5}}}}), pass},
 		{"they can no longer be read", used().cannotRead(), unsafe(lost, "can no longer be read back, with 3 of 3 replicas Ready. Its read failed")},
 		{"which is no pass where the mode drops the rule", used(only(scenario.Availability)).cannotRead(), invalid("no longer read")},
-		{"they never could be", parallel(withClient(2)).tries(5, timeline.Acknowledged).cannotRead(), invalid("The client never worked")},
-		{"none was ever written", parallel(withClient(2)).fails(30).cannotRead(), invalid("The client never worked")},
-		{"nor read", parallel(withClient(2)).tries(5, timeline.Acknowledged), invalid("never read a record back")},
+		{"they never could be", parallel(withClient).tries(5, timeline.Acknowledged).cannotRead(), invalid("The client never worked")},
+		{"none was ever written", parallel(withClient).fails(30).cannotRead(), invalid("The client never worked")},
+		{"nor read", parallel(withClient).tries(5, timeline.Acknowledged), invalid("never read a record back")},
 		{"the scenario deletes a quorum's claims", onlyTheLatest(taken(withClaims(), "data-0", "data-1")), pass},
 		{"but one claim is no excuse", onlyTheLatest(taken(withClaims(), "data-0")), unsafe(lost, "")},
 		{"nor are claims that the controller deletes", onlyTheLatest(gone(withClaims(), "data-0", "data-1")), unsafe(lost, "")},
@@ -119,7 +115,7 @@ func TestWritesNeverFailForLongerThanPromised(t *testing.T) {
 		{"of writes that time out", twoDown().tries(11, timeline.Unknown), unsafe(tooLong, "")},
 		{"with every pod Ready", used().to("v2").fails(11), unsafe(tooLong, "3 of 3")},
 		{"two short ones", used().to("v2").fails(8).recovers().fails(8).recovers(), pass},
-		{"before the first write", parallel(withClient(2)).fails(30).recovers(), pass},
+		{"before the first write", parallel(withClient).fails(30).recovers(), pass},
 		{"while the client itself was not running", starved, pass},
 		{"while the cluster is stalled", used().to("v2").stall(false).fails(20).stall(true).recovers(), pass},
 		{"but not after it", used().to("v2").stall(false).fails(20).stall(true).fails(13), unsafe(tooLong, "")},

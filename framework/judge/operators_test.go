@@ -41,8 +41,8 @@ func TestARoleGoesLast(t *testing.T) {
 }
 
 // job has an operator's Job start a pod, or change it.
-func (s *story) job(revision string, edits ...podEdit) *story {
-	pod := &timeline.Pod{Name: "initdb", UID: "initdb", Revision: revision, State: "Running"}
+func (s *story) job(edits ...podEdit) *story {
+	pod := &timeline.Pod{Name: "initdb", UID: "initdb", Revision: "v1", State: "Running"}
 	for _, edit := range edits {
 		edit(pod)
 	}
@@ -52,14 +52,14 @@ func (s *story) job(revision string, edits ...podEdit) *story {
 func TestAJobsTimeIsTheClusters(t *testing.T) {
 	waiting := func() *story { return unborn().expect(scenario.Converged) }
 	timings{
-		{"while it runs", waiting().job("v1"), 123, judge.Over},
-		{"but not once it has ended", waiting().job("v1").wait(50).job("v1", ended), 30, judge.NeedsCanary},
-		{"nor once it has shown its fault", waiting().job("v1", lacksSecret), 30, judge.NeedsCanary},
-		{"which is the fault that the scenario waits for", unborn().expect(scenario.FaultVisible).job("v1", lacksSecret), 0, judge.Met},
+		{"while it runs", waiting().job(), 123, judge.Over},
+		{"but not once it has ended", waiting().job().wait(50).job(ended), 30, judge.NeedsCanary},
+		{"nor once it has shown its fault", waiting().job(lacksSecret), 30, judge.NeedsCanary},
+		{"which is the fault that the scenario waits for", unborn().expect(scenario.FaultVisible).job(lacksSecret), 0, judge.Met},
 	}.check(t)
 	verdicts{
-		{"a Job that never ends is no verdict", waiting().job("v1").wait(200), invalid("the Job's pod initdb has yet to finish")},
-		{"one that is left broken is", unborn().job("v1", lacksSecret).to("v2").expectLast().timeOut(),
+		{"a Job that never ends is no verdict", waiting().job().wait(200), invalid("the Job's pod initdb has yet to finish")},
+		{"one that is left broken is", unborn().job(lacksSecret).to("v2").expectLast().timeOut(),
 			stuck("converged/no-pod/update", "The Job's pod initdb is still on the broken revision")},
 	}.check(t)
 }

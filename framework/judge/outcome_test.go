@@ -48,8 +48,8 @@ func TestEveryInvariantFiresOnlyWherePromised(t *testing.T) {
 		scenario.NoLeak:             (*story).leaks,
 		scenario.NoCollateralDamage: func(s *story) *story { return s.damages("") },
 		scenario.QuotaHeld:          func(s *story) *story { return s.used(3).set(replicas(2)).used(2).remove("web-2") },
-		scenario.Data:               func(s *story) *story { return s.withQuorum(2).recovers().recovers().readsBack([2]int{2, 2}) },
-		scenario.Availability:       func(s *story) *story { return s.withQuorum(2).recovers().fails(11) },
+		scenario.Data:               func(s *story) *story { return s.withQuorum().recovers().recovers().readsBack([2]int{2, 2}) },
+		scenario.Availability:       func(s *story) *story { return s.withQuorum().recovers().fails(11) },
 		scenario.RoleLast:           func(s *story) *story { return s.change("web-2", primary).to("v2").seen().roll(2) },
 		scenario.OneSetAtATime: func(s *story) *story {
 			return inSets(only(s.Rules.Invariants...)).to("v2").remove("a-1", "b-1")

@@ -11,9 +11,9 @@ import (
 	"github.com/rollcall/rollcall/internal/commands/explore"
 )
 
-// exploration explores statefulset for ten minutes.
+// exploration explores statefulset for six minutes.
 func exploration() {
-	const span = 10 * time.Minute
+	const span = 6 * time.Minute
 	ctx := context.Background()
 	var memory []float64
 	options := explore.Options{Seed: 1, For: span, Run: engine.Options{Cluster: clusters.Local, Out: out}}

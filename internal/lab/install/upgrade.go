@@ -23,7 +23,7 @@ const (
 	fieldOwner = client.FieldOwner("rollcall")
 )
 
-// StartAs, before Start, has the installation begin with an earlier release, until Swap. The cluster must be a throwaway one.
+// StartAs has the installation begin with an earlier release, until Swap. It comes before Start, and only for a throwaway cluster.
 func (i *Installation) StartAs(earlier *Installation) {
 	i.release, i.other = earlier.release, new(i.release)
 	i.imageTag = earlierImage

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -98,7 +99,9 @@ func TestTheWholeVocabularyIsDrawn(t *testing.T) {
 	var wanted []string
 	for _, kind := range scenario.StepKinds() {
 		// The model cannot be sure of anything after a plain object has been deleted. The others come from a case's writes.
-		if !slices.Contains([]string{"delete", "crashAfter", "failWrite", "holdWatch"}, kind.Key) {
+		// An upgrade would cost a new cluster for each case.
+		swaps := strings.HasSuffix(kind.Key, "gradeController")
+		if !swaps && !slices.Contains([]string{"delete", "crashAfter", "failWrite", "holdWatch"}, kind.Key) {
 			wanted = append(wanted, "- "+kind.Key+":")
 		}
 	}
