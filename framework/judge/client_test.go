@@ -137,3 +137,38 @@ func TestOnlyAnOutageWithAQuorumMayBeDueToLoad(t *testing.T) {
 	g.Expect(used().fails(11).outcome().Crowded).To(BeTrue())
 	g.Expect(used().to("v2").remove("web-2", "web-1").fails(11).outcome().Crowded).To(BeFalse())
 }
+
+func TestTheDriverIsToldWhatToExpectOfTheClient(t *testing.T) {
+	g := NewWithT(t)
+	for name, want := range map[string]struct {
+		story                    *story
+		works, promised, written bool
+	}{
+		"with no client":               {parallel(), false, false, false},
+		"before its first write":       {parallel(withClient).fails(1), true, true, false},
+		"after it":                     {parallel(withClient).tries(1, timeline.Acknowledged), true, true, true},
+		"with just a quorum":           {used().to("v2").remove("web-2"), true, true, true},
+		"with less":                    {used().to("v2").remove("web-2", "web-1"), false, true, true},
+		"with a faulty pod in service": {used().to("v2").replace(2, "v2", willCrash), false, true, true},
+		"with too large a budget":      {used().to("v2", maxUnavailable(2)), true, false, true},
+		"where the mode drops it":      {used(only(scenario.Data)), true, false, true},
+		"once the workload is deleted": {used().deleteWorkload(), false, false, true},
+	} {
+		j := want.story.judge()
+		g.Expect([]bool{j.ClientShouldWork(), j.ClientIsPromisedService(), j.ClientHasWritten()}).
+			To(Equal([]bool{want.works, want.promised, want.written}), name)
+	}
+}
+
+func TestAPassSaysWhatTheClientSaw(t *testing.T) {
+	verdicts{
+		{"one write", parallel(withClient).recovers(), passSaying("The client had 1 write acknowledged, and none failed after the first.")},
+		{"no outage before the first", parallel(withClient).fails(5).recovers(), passSaying("none failed after the first")},
+		{"nor after the workload's deletion", used().deleteWorkload().remove("web-2", "web-1", "web-0").fails(5), passSaying("none failed after the first")},
+		{"the longest of several", used().fails(3).recovers().fails(2).recovers(), passSaying("its longest outage was 2.5s")},
+	}.check(t)
+}
+
+func TestAnOutageIsOneFinding(t *testing.T) {
+	NewWithT(t).Expect(used().fails(30).outcome().Findings).To(HaveLen(1))
+}

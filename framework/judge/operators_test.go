@@ -51,10 +51,12 @@ func (s *story) job(edits ...podEdit) *story {
 
 func TestAJobsTimeIsTheClusters(t *testing.T) {
 	waiting := func() *story { return unborn().expect(scenario.Converged) }
+	lacksVolume := func(p *timeline.Pod) { p.Fault, p.SymptomEvent = scenario.MissingSecretVolume, "FailedMount" }
 	timings{
 		{"while it runs", waiting().job(), 123, judge.Over},
 		{"but not once it has ended", waiting().job().wait(50).job(ended), 30, judge.NeedsCanary},
 		{"nor once it has shown its fault", waiting().job(lacksSecret), 30, judge.NeedsCanary},
+		{"as an event may", waiting().job(lacksVolume).event(timeline.Event{UID: "initdb", Reason: "FailedMount", Warning: true}), 30, judge.NeedsCanary},
 		{"which is the fault that the scenario waits for", unborn().expect(scenario.FaultVisible).job(lacksSecret), 0, judge.Met},
 	}.check(t)
 	verdicts{

@@ -4,8 +4,9 @@
 // To add timelines, or record them again, run the cases and then:
 //
 //	go test ./test/recorded -run Record -from FOLDER -match REGEXP
+//	go test ./test/recorded -run Grounds -update
 //
-// Read the change to testdata/verdicts.txt before you commit it.
+// Read the changes to testdata/verdicts.txt and testdata/reasons.txt before you commit them.
 package recorded
 
 import (
