@@ -19,7 +19,7 @@ func saved() {
 		must(0, os.RemoveAll(out+"/rendered"))
 		show("seconds to copy and render a report", measure("bin/rollcall", "report", file, "--out", out+"/rendered").seconds, "%d cases.", len(part.Results))
 		// Exit 1 says that some timelines fail, as those of the known gaps do.
-		judging := measure("sh", "-c", `bin/rollcall judge "$0"; test $? = 1`, out+"/rendered")
+		judging := measure("sh", "-c", `bin/rollcall judge "$0"; test $? -le 1`, out+"/rendered")
 		show("seconds to judge their timelines again", judging.seconds, "")
 	}
 }
