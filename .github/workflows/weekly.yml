@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        campaign: [calibrate, parity, mutate]
+        campaign: [calibrate, parity, mutate, bug-reports]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6

@@ -220,13 +220,22 @@ func (s *simulation) stop(keepPhase bool) {
 func (s *simulation) stopTime() (span time.Duration) {
 	for i, status := range s.status.ContainerStatuses {
 		if isRunning(status) {
-			span = max(span, app.StopTime(&s.pod.Spec.Containers[i]))
+			span = max(span, preStopTime(&s.pod.Spec.Containers[i])+app.StopTime(&s.pod.Spec.Containers[i]))
 		}
 	}
 	if grace := s.pod.DeletionGracePeriodSeconds; grace != nil {
 		span = min(span, time.Duration(*grace)*time.Second)
 	}
 	return span
+}
+
+// preStopTime is how long a kubelet sleeps before it tells the container to stop.
+func preStopTime(container *corev1.Container) time.Duration {
+	hooks := container.Lifecycle
+	if hooks == nil || hooks.PreStop == nil || hooks.PreStop.Sleep == nil {
+		return 0
+	}
+	return time.Duration(hooks.PreStop.Sleep.Seconds) * time.Second
 }
 
 func (s *simulation) setConditions() {

@@ -82,6 +82,16 @@ func TestASlowContainerStopsInItsOwnTimeOrWithItsGrace(t *testing.T) {
 	}
 }
 
+func TestAPreStopSleepComesBeforeTheStop(t *testing.T) {
+	g, b := NewWithT(t), newBench(func(_ *corev1.PodSpec, c *corev1.Container) {
+		c.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 3}}}
+	})
+	b.run(time.Second)
+	g.Expect(b.delete()).To(BeEmpty())
+	g.Expect(b.run(2 * time.Second)).To(Equal([]string{"Running running Ready"}))
+	g.Expect(b.run(time.Second)).To(ContainElement("gone"))
+}
+
 func TestAnotherNameForAnImageRestartsTheContainer(t *testing.T) {
 	g, b := NewWithT(t), newBench(healthy)
 	b.run(time.Second)
