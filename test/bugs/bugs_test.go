@@ -10,13 +10,18 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/rollcall/rollcall/clusters"
 	"github.com/rollcall/rollcall/framework/engine"
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/internal/host/provider"
@@ -33,7 +38,10 @@ var (
 )
 
 // page is what the test reads of one bug report.
-type page struct{ name, script, output string }
+type page struct {
+	name, script, output string
+	needsThreeNodes      bool
+}
 
 func pagesByTarget(g Gomega) map[string][]page {
 	files, err := filepath.Glob("../../docs/bugs/*.md")
@@ -49,7 +57,10 @@ func pagesByTarget(g Gomega) map[string][]page {
 			return string(match[1])
 		}
 		name, target := strings.TrimSuffix(filepath.Base(file), ".md"), part(targetFlag)
-		pages[target] = append(pages[target], page{name: name, script: part(reproduction), output: part(actual)})
+		pages[target] = append(pages[target], page{
+			name: name, script: part(reproduction), output: part(actual),
+			needsThreeNodes: bytes.Contains(text, []byte("three workers")),
+		})
 	}
 	return pages
 }
@@ -57,7 +68,12 @@ func pagesByTarget(g Gomega) map[string][]page {
 func TestEachReproductionShowsItsBug(t *testing.T) {
 	for target, pages := range pagesByTarget(NewWithT(t)) {
 		t.Run(target, func(t *testing.T) {
-			kubeconfig := startCluster(t, target)
+			g, cluster := NewWithT(t), startCluster(t, target)
+			if slices.ContainsFunc(pages, func(one page) bool { return one.needsThreeNodes }) {
+				addTwoNodes(t, cluster)
+			}
+			kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+			g.Expect(provider.WriteKubeconfig(cluster.KubernetesRestConfig(), kubeconfig)).To(Succeed())
 			for _, one := range pages {
 				t.Run(one.name, func(t *testing.T) {
 					t.Parallel()
@@ -68,8 +84,8 @@ func TestEachReproductionShowsItsBug(t *testing.T) {
 	}
 }
 
-// startCluster returns the kubeconfig of a cluster that runs the target's controller until the test ends.
-func startCluster(t *testing.T, target string) (kubeconfig string) {
+// startCluster returns a cluster that runs the target's controller until the test ends.
+func startCluster(t *testing.T, target string) clusters.Provider {
 	g := NewWithT(t)
 	cases, err := plan.Selection{Targets: []string{target}, Scenarios: []string{"rolling-update"}}.Cases()
 	g.Expect(err).NotTo(HaveOccurred())
@@ -87,9 +103,21 @@ func startCluster(t *testing.T, target string) (kubeconfig string) {
 	lab, err := run.Lab(t.Context(), cases[0].Target)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(lab.Admit(t.Context(), cases[0])).To(Succeed())
-	kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	g.Expect(provider.WriteKubeconfig(lab.Cluster().KubernetesRestConfig(), kubeconfig)).To(Succeed())
-	return kubeconfig
+	return lab.Cluster()
+}
+
+// addTwoNodes takes nodes from the cluster's pool, and opens them to every pod.
+func addTwoNodes(t *testing.T, cluster clusters.Provider) {
+	g := NewWithT(t)
+	client, err := kubernetes.NewForConfig(cluster.KubernetesRestConfig())
+	g.Expect(err).NotTo(HaveOccurred())
+	lease, err := cluster.(clusters.NodePool).LeaseNodes(t.Context(), "worker", 2, true)
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, name := range lease.Names() {
+		g.Expect(lease.Join(t.Context(), name, nil)).To(Succeed())
+		_, err := client.CoreV1().Nodes().Patch(t.Context(), name, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
+		g.Expect(err).NotTo(HaveOccurred())
+	}
 }
 
 // reproduce runs the page's commands in a namespace of their own.
