@@ -22,6 +22,9 @@ rules:
     resourceNames: [bystander, app-config, app-secret]
     verbs: [get]
   - {apiGroups: [""], resources: [resourcequotas], verbs: [create, get, patch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [create, get, patch]}
+  - {apiGroups: [apps], resources: [statefulsets/scale, deployments/scale], verbs: [get]}
+  - {apiGroups: [apps], resources: [controllerrevisions, replicasets], verbs: [list]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
   - {apiGroups: [apps], resources: [statefulsets, deployments], verbs: [create, get, list, watch, patch, delete]}
   - {nonResourceURLs: [/metrics], verbs: [get]} # to read the feature gates

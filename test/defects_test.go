@@ -93,6 +93,11 @@ var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"stamps-its-status", "finished-rollout-stays-finished", "parallel", "no-hot-loop", "update flaweds/status web"},
 	{"keeps-old-templates-in-memory", "partition-survives-restart", "parallel", "partition", "web-0 came up on v2"},
 	{"notices-losses-late", "pods-fail-in-turn", "parallel", "budget", "deleted web-2, which was available, while web-1 was terminating"},
+	{"drops-the-spread", "spread-survives-updates", "parallel", "spread", "the zones have [3 0 0] pods"},
+	{"recreates-rejected-pods-at-once", "rejected-pods-back-off", "parallel", "no-hot-loop", "The kubelet rejected 20 pods"},
+	{"times-from-the-last-rollout", "progress-deadline-starts-anew", "parallel", "always", "The condition Progressing became False after the update"},
+	{"multiplies-revisions", "restart-keeps-revisions", "parallel", "always", "has 3 revisions"},
+	{"ignores-missing-pods", "webhook-refuses-replacement", "parallel", "budget", "another pod was missing"},
 	{"changes-its-hash", "upgrade-at-rest", "parallel", "no-churn", "deleted web-2, which was already on the wanted revision"},
 	{"migrates-its-hash", "downgrade-at-rest", "parallel", "no-churn", "deleted web-1, which was already on the wanted revision"},
 	{"drops-old-status", "upgrade-keeps-partition", "parallel", "partition", "web-0 came up on v2"},
@@ -100,6 +105,11 @@ var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"rolls-all-at-once-on-upgrade", "upgrade-at-rest", "parallel", "budget", "of 3 replicas out of service"},
 	{"rolls-twice-on-upgrade", "upgrade-at-rest", "parallel", "no-churn", "deleted web-0, which was already on the wanted revision"},
 
+	{"abandons-failed-creations", "webhook-refuses-replacement", "ordered", "deadline", "has 1 pod, not 2"},
+	{"needs-budget-for-broken-pods", "unready-pod-is-updated", "parallel", "deadline", "web-2 has turned unready on v1, and is not replaced"},
+	{"compares-only-containers", "annotation-changes-value", "parallel", "deadline", "is still on v1"},
+	{"never-scales-down", "surge-beside-tainted-node", "parallel", "deadline", "web-3 is one replica too many"},
+	{"reports-without-updating", "update-beside-relabelled-node", "parallel", "deadline", "is still on v1"},
 	{"stops-rolling-on-upgrade", "upgrade-at-rest", "parallel", "deadline", "web-0 is still the pod that the release before made"},
 	{"ignores-old-workloads", "upgrade-during-rollout", "parallel", "deadline", "is still on v1"},
 	{"loses-old-revisions", "rollback-after-upgrade", "parallel", "deadline", "is still on v2"},
@@ -150,7 +160,7 @@ upgradeFrom: {env: {FLAWED_RELEASE: earlier}}
 upgrade: {reversible: true, rollsPods: %[4]t}
 workload:
   object: {apiVersion: flawed.test/v1, kind: Flawed, metadata: {annotations: {flawed.test/defect: %[1]s}}}
-  paths: {maxSurge: spec.maxSurge}
+  paths: {maxSurge: spec.maxSurge, progressDeadlineSeconds: spec.progressDeadlineSeconds}
   status: {done: {status.updated: spec.replicas}, readyReplicas: status.ready}
 modes: {ordered: {}, parallel: {}, on-delete: {}, recreate: {set: {spec: {updateStrategy: {type: Recreate}}}}}
 quiet: 2s
@@ -256,11 +266,22 @@ func TestAHotLoopIsCaughtWithoutTheTap(t *testing.T) {
 	u.Expect(u.report().Results).To(ConsistOf(HaveField("Reason", ContainSubstring("no-hot-loop: Flawed/web was updated"))))
 }
 
-// soundCases returns the whole catalogue, for the controller with no defect.
+// needsAnotherTarget reports whether an invariant needs more than the target of test/flawed has, or other pods.
+func needsAnotherTarget(invariant scenario.Invariant) bool {
+	lacked := []scenario.Prerequisite{
+		scenario.NeedsClient, scenario.NeedsSets, scenario.NeedsRole, scenario.NeedsAnonymousPods, scenario.NeedsPodPerNode,
+	}
+	return slices.Contains(lacked, invariant.Terms().Needs)
+}
+
+// soundCases returns all of the catalogue that suits the controller with no defect.
 func soundCases(u *user) []plan.Case {
 	plain, queued := flawedTarget(u, "none", false), flawedTarget(u, "none-queued", true)
 	var cases []plan.Case
 	for _, s := range builtin(u).Scenarios {
+		if slices.ContainsFunc(s.Invariants, needsAnotherTarget) {
+			continue
+		}
 		cases = append(cases, plan.Cross(map[bool]*target.Target{false: plain, true: queued}[s.NeedsQueue()], []*scenario.Scenario{s})...)
 	}
 	return cases
@@ -306,8 +327,7 @@ func TestEveryScenarioCanFailAndEveryInvariantIsNeeded(t *testing.T) {
 	recorded, err := os.ReadFile("recorded/testdata/verdicts.txt")
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, invariant := range scenario.Invariants() {
-		// These need more than the target of test/flawed has.
-		if slices.Contains([]scenario.Prerequisite{scenario.NeedsClient, scenario.NeedsSets, scenario.NeedsRole}, invariant.Terms().Needs) {
+		if needsAnotherTarget(invariant) {
 			g.Expect(string(recorded)).To(MatchRegexp(`[ +]%s/`, invariant), "no recorded run breaks this invariant")
 			continue
 		}

@@ -93,6 +93,7 @@ func (c *Cluster) configure() error {
 		return kubernetes(name, port, "/healthz", asClient(kubeconfig,
 			"--controllers="+controllers, "--root-ca-file="+ca, "--service-account-private-key-file="+key,
 			"--concurrent-statefulset-syncs=16", "--pvclaimbinder-sync-period=2s", "--v=2", "--profiling=false",
+			"--horizontal-pod-autoscaler-sync-period=2s",
 			// Each case's lost node is dealt with at once, however many others are lost.
 			"--node-monitor-period=1s", "--node-monitor-grace-period="+node.Grace.String(),
 			"--node-eviction-rate=100", "--secondary-node-eviction-rate=100", "--large-cluster-size-threshold=0")...)

@@ -36,8 +36,7 @@ func (c *Cluster) ControllerManager() clusters.Program {
 func (c *Cluster) controllers() string {
 	// These have nothing to do where no container runs, and no disk is attached.
 	off := []string{
-		"attachdetach", "persistentvolume-expander", "horizontalpodautoscaling", "ttl", "csrapproving", "csrsigning",
-		"csrcleaner",
+		"attachdetach", "persistentvolume-expander", "ttl", "csrapproving", "csrsigning", "csrcleaner",
 	}
 	if c.split {
 		off = append(off, workloadControllers...)

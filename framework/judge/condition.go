@@ -14,8 +14,15 @@ func (s scene) Sets() int { return s.view.shape.sets() }
 
 func (s scene) Replicas(match func(stepapi.Pod) bool) int {
 	latest := s.view.spec
-	return s.view.wholeReplicas(func(p *pod) bool { return match(p.ForStep(latest.Revision)) })
+	return s.view.wholeReplicas(func(p *pod) bool {
+		seen := p.ForStep(latest.Revision)
+		seen.Available = s.view.available(p)
+		return match(seen)
+	})
 }
+
+func (s scene) ConditionStatus(kind string) string { return s.view.world.conditions[kind] }
+func (s scene) Revisions() int                     { return s.view.world.revisions }
 
 func (v *view) meets(step *scenario.Step) bool {
 	holds, _ := step.Condition()(scene{v})

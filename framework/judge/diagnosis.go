@@ -55,7 +55,10 @@ func (v *view) obstacle() (*pod, string) {
 				p.State, strings.Join(p.Finalizers, ", "))
 		},
 		func(p *pod) string {
-			return when(p.Terminal && !v.leftover(p), "has ended (%s) and is not replaced", p.State)
+			return when(p.Terminal, "has ended (%s) and is not replaced", p.State)
+		},
+		func(p *pod) string {
+			return when(p.Live() && p.Fault == scenario.TurnedUnready && !v.wants(p), "has turned unready on %s, and is not replaced", p.Revision)
 		},
 		func(p *pod) string {
 			return when(p.Live() && v.faulty(p) && !v.wants(p), "is still on the broken revision (%s)", p.State)
@@ -86,7 +89,7 @@ func (v *view) obstacle() (*pod, string) {
 		},
 	} {
 		for _, p := range v.pods {
-			if text := describe(p); text != "" {
+			if text := describe(p); text != "" && !v.leftover(p) {
 				return p, p.Name + " " + text
 			}
 		}
@@ -94,8 +97,9 @@ func (v *view) obstacle() (*pod, string) {
 	if job := v.brokenJob(); job != "" {
 		return nil, job
 	}
-	live, wanted := v.count(func(p *pod) bool { return p.Live() }), v.allPods()
-	if p := v.find(func(p *pod) bool { return p.Live() && !v.wants(p) }); p != nil && live >= wanted {
+	counted := func(p *pod) bool { return p.Live() && !v.leftover(p) }
+	live, wanted := v.count(counted), v.allPods()
+	if p := v.find(func(p *pod) bool { return counted(p) && !v.wants(p) }); p != nil && live >= wanted {
 		if v.protects(p) {
 			return p, fmt.Sprintf("%s is on %s, not %s,", p.Name, p.Revision, s.old)
 		}

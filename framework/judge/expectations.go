@@ -50,7 +50,10 @@ func (v *present) holds(w *wait, environmentsMove string) bool {
 // noteMilestones remembers the states that an expectation may ask for after they have passed.
 func (j *Judge) noteMilestones() {
 	s := j.intent.latest()
-	showsFault := func(p *pod) bool { return p.showed && p.Live() && p.Revision == s.Revision && !j.intent.removed[p.UID] }
+	showsFault := func(p *pod) bool {
+		present := p.Live() || p.Rejected
+		return p.showed && present && p.Revision == s.Revision && !j.intent.removed[p.UID]
+	}
 	s.shown = s.shown || j.present.find(showsFault) != nil
 	s.mostOut = max(s.mostOut, j.present.mostOutOfService())
 	// A surge pod serves for a replica, but does not update it.

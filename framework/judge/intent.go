@@ -69,6 +69,8 @@ type spec struct {
 	kept     map[place]string
 	// ran counts the live pods of each revision at that moment.
 	ran map[string]int
+	// closedNodes holds the nodes that a taint or a label has closed to the workload.
+	closedNodes map[string]bool
 	// readyBefore is how many replicas were Ready when it was set.
 	readyBefore int
 
@@ -127,8 +129,8 @@ func (j *Judge) beginStep(step *timeline.Step) {
 	if step.Deletes != nil {
 		delete(j.intent.created, *step.Deletes)
 	}
-	if object := cmp.Or(step.Creates, step.Deletes); object != nil && object.Kind == "ResourceQuota" {
-		// Nothing tells a controller that a quota has changed. Its retries back off by
+	if object := cmp.Or(step.Creates, step.Deletes); step.AdmitsPods || object != nil && object.Kind == "ResourceQuota" {
+		// Nothing tells a controller that a quota or a webhook has changed. Its retries back off by
 		// doubling, so how long the next one takes depends on how long we kept it waiting.
 		j.intent.backoff = 2 * (j.clock.now - j.intent.latest().appliedAt)
 	}
@@ -190,7 +192,8 @@ func (j *Judge) addSpec(wanted timeline.Spec) {
 	}
 	next := &spec{
 		Spec: wanted, index: len(j.intent.specs), appliedAt: j.clock.now, readyBefore: j.present.readyReplicas(),
-		old: j.intent.rolledOut, maybeOld: maps.Clone(j.intent.maybeRolledOut), kept: map[place]string{}, ran: map[string]int{},
+		closedNodes: previous.closedNodes,
+		old:         j.intent.rolledOut, maybeOld: maps.Clone(j.intent.maybeRolledOut), kept: map[place]string{}, ran: map[string]int{},
 		takenDown: map[int]bool{}, actedOnBy: map[string]bool{}, templates: map[string]bool{},
 	}
 	switch {

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -21,6 +22,8 @@ type check struct {
 	takedown  func(*view, takedown) string
 	placement func(*view, placement) string
 	eviction  func(*view, *pod) string
+	// bindsScaleDowns says that the rule on takedowns holds of those that a scale-down asks for too.
+	bindsScaleDowns bool
 
 	// The rest watch what really happens, for harm that no stale view can excuse.
 
@@ -114,7 +117,18 @@ func tell[News any](hook func(*present, News) *breach, v *present, news News) *b
 }
 
 func (j *Judge) checkPod(p podChange) {
-	j.record(j.ask(func(c namedCheck) *breach { return tell(c.pod, j.present, p) })...)
+	j.record(j.ask(func(c namedCheck) *breach { return j.noteLoop(tell(c.pod, j.present, p)) })...)
+}
+
+// noteLoop ends the case at a loop, which would only go on loading the cluster.
+func (j *Judge) noteLoop(found *breach) *breach {
+	j.looping = j.looping || found != nil && found.state == looping
+	return found
+}
+
+// bindsScaleDowns reports whether a finding stands though a scale-down asked for the deletion.
+func (j *Judge) bindsScaleDowns(found Finding) bool {
+	return slices.ContainsFunc(j.checks, func(c namedCheck) bool { return c.bindsScaleDowns && string(c.name) == found.Rule })
 }
 
 func (j *Judge) checkEntry(entry timeline.Entry) {

@@ -41,10 +41,7 @@ func alreadyWanted(t takedown) string {
 }
 
 func (c *churn) count(v *present, t takedown) *breach {
-	key, limit := lineage(&v.view, t.pod), v.rules.Tolerances.LoopLength
-	if !v.shape.reusesNames() {
-		limit *= max(v.allPods(), v.shape.groupSize())
-	}
+	key, limit := lineage(&v.view, t.pod), v.rules.Tolerances.LoopLength*v.podsPerLineage()
 	specs := v.possibleSpecs(t.after)
 	hadCause := func(s *spec) bool { return !v.under(s).wants(t.pod) || s != v.spec && !s.templates[t.Template] }
 	if v.predates(t.pod) && !v.surplus() && !v.groupBroken(t) && !slices.ContainsFunc(specs, hadCause) {
@@ -92,6 +89,14 @@ func lineage(v *view, p *pod) string {
 		return p.Name
 	}
 	return "its pods"
+}
+
+// podsPerLineage returns how many of the workload's pods have the same lineage.
+func (v *view) podsPerLineage() int {
+	if v.shape.reusesNames() {
+		return 1
+	}
+	return max(v.allPods(), v.shape.groupSize())
 }
 
 func (c *churn) forget(_ *present, entry timeline.Entry) *breach {

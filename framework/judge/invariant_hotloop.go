@@ -2,6 +2,8 @@ package judge
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -11,7 +13,8 @@ var _ = define(invariant{
 	name: scenario.NoHotLoop,
 	start: func() check {
 		s := &spin{podStates: map[string]bool{}, streaks: map[string]*streak{}}
-		return check{entry: s.note}
+		r := &rejections{counted: map[string]bool{}, times: map[string][]timeline.Time{}}
+		return check{entry: s.note, pod: r.count}
 	},
 })
 
@@ -118,4 +121,43 @@ func (s *streak) add(now, latency timeline.Time, tolerances timeline.Tolerances)
 	s.answered = now + latency
 	enough := s.writes >= tolerances.HotLoopRate*tolerances.HotLoopSeconds
 	return enough && now-s.began >= timeline.Time(tolerances.HotLoopSeconds)*timeline.Second
+}
+
+// rejections follows the pods that a kubelet rejects. Each is a change, so spin never sees this loop.
+type rejections struct {
+	// counted holds their UIDs, and times when each lineage's were rejected, by the active clock.
+	counted map[string]bool
+	times   map[string][]timeline.Time
+}
+
+func (r *rejections) count(v *present, p podChange) *breach {
+	if !p.Rejected || r.counted[p.UID] {
+		return nil
+	}
+	r.counted[p.UID] = true
+	key, limit := lineage(&v.view, p.pod), v.rules.Tolerances.RejectedPods*v.podsPerLineage()
+	times := append(r.times[key], v.clock.active)
+	r.times[key] = times
+	if len(times) < limit {
+		return nil
+	}
+	span := v.clock.active - times[len(times)-limit]
+	if span > v.rules.Tolerances.RejectionWindow {
+		return nil
+	}
+	clear(r.times)
+	found := v.breach(p.pod, looping, "The kubelet rejected %d pods in %s (%s), and the controller made each next one with no backoff.", limit, span, p.State)
+	found.change = anyChange
+	return found
+}
+
+// nearlyLooped reports whether so many pods were rejected that only a busy cluster may have kept that from being a hot loop.
+func (v *view) nearlyLooped() bool {
+	rejected := 0
+	for _, p := range slices.AppendSeq(slices.Clone(v.pods), maps.Values(v.world.departed)) {
+		if p.Rejected {
+			rejected++
+		}
+	}
+	return 2*rejected >= v.rules.Tolerances.RejectedPods*max(v.allPods(), 1)
 }

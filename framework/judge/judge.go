@@ -155,6 +155,10 @@ func (j *Judge) Observe(entry timeline.Entry) {
 		j.observeSwap(entry.Swap)
 	case entry.Workload != nil:
 		j.observeWorkload(entry.Workload)
+	case entry.Condition != nil:
+		j.world.conditions[entry.Condition.Type] = entry.Condition.Status
+	case entry.Revisions > 0:
+		j.world.revisions = entry.Revisions
 	case entry.Pod != nil:
 		j.observePod(entry.Pod)
 	case entry.Claim != nil:

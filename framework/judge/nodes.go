@@ -14,8 +14,8 @@ import (
 
 // nodeHistory is what the scenario has done to a node, and has not undone. It remembers that it once did.
 type nodeHistory struct {
-	draining, lost, deleted bool
-	wasDrained, wasLost     bool
+	draining, tainted, relabelled, lost, deleted bool
+	wasDrained, wasLost                          bool
 }
 
 func (j *Judge) beginNodeChange(change *stepapi.NodeChange) {
@@ -24,8 +24,12 @@ func (j *Judge) beginNodeChange(change *stepapi.NodeChange) {
 	switch change.Act {
 	case stepapi.Drain:
 		done.draining, done.wasDrained, j.intent.change = true, true, drain
+	case stepapi.Taint:
+		done.tainted = true
+	case stepapi.Relabel:
+		done.relabelled = true
 	case stepapi.Uncordon:
-		done.draining = false
+		done.draining, done.tainted, done.relabelled = false, false, false
 	case stepapi.Lose:
 		done.lost, done.wasLost, j.intent.change = true, true, nodeLoss
 	case stepapi.Restore:
@@ -34,6 +38,14 @@ func (j *Judge) beginNodeChange(change *stepapi.NodeChange) {
 		done = nodeHistory{deleted: true, wasLost: true, wasDrained: done.wasDrained}
 	}
 	j.intent.nodes[change.Node] = done
+	closed := map[string]bool{}
+	for name, node := range j.intent.nodes {
+		if node.tainted || node.relabelled {
+			closed[name] = true
+		}
+	}
+	// Where that changes which pods are wanted, the step has just set a spec of its own.
+	j.intent.latest().closedNodes = closed
 }
 
 func (j *Judge) observeNode(node *timeline.Node) {
@@ -67,6 +79,11 @@ func (v *view) takenWithItsNode(p *pod, next *timeline.Pod) change {
 // onLostNode reports whether the pod is on a lost node, where nothing starts or stops it.
 func (v *view) onLostNode(p *pod) bool { return v.nodeOf(p).lost }
 
+// outstaysTaint reports whether the pod belongs to a node that has since been tainted. It may stay, though it can have no successor.
+func (v *view) outstaysTaint(p *pod) bool {
+	return v.shape.boundToNode() && v.nodeOf(p).tainted && p.Live()
+}
+
 // lostNodeAwaits says what an expectation needs of a lost node, or returns "". Any other is the controller's to meet around it.
 func (v *view) lostNodeAwaits(p *pod, w *wait) string {
 	inTheWay := w.expect == scenario.Converged && w.until == nil && !v.leftover(p) && (v.shape.hasIdentity() || v.wants(p))
@@ -96,7 +113,7 @@ func (v *view) fits(p *pod, node timeline.Node) bool {
 	open := node.TakesPods()
 	if v.shape.boundToNode() {
 		// Such a pod tolerates a cordon.
-		open = p.Replica == node.Name && !node.Unready
+		open = p.Replica == node.Name && !node.Unready && !node.Closed()
 	}
 	switch {
 	case !open, slices.ContainsFunc(p.Claims, elsewhere):
@@ -104,10 +121,7 @@ func (v *view) fits(p *pod, node timeline.Node) bool {
 	case placement == scenario.OnePerNode:
 		return v.find(func(other *pod) bool { return other.Node == node.Name && other.Set == p.Set && !other.Terminal }) == nil
 	case placement == scenario.SpreadOverZones:
-		pods := map[string]int{}
-		for _, one := range v.nodes {
-			pods[one.Zone] += v.count(func(other *pod) bool { return other.Node == one.Name && other.Set == p.Set && other.Live() })
-		}
+		pods := v.podsByZone(p.Set)
 		return pods[node.Zone] == slices.Min(slices.Collect(maps.Values(pods)))
 	}
 	return true

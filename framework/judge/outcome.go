@@ -62,7 +62,7 @@ func (j *Judge) blameless() Outcome {
 		}
 	}
 	// A controller that other cases kept from this one looks as if it withheld the revision.
-	return Outcome{Verdict: Pass, Crowded: j.withheld != "", Reason: sentences(
+	return Outcome{Verdict: Pass, Crowded: j.withheld != "" || j.present.nearlyLooped(), Reason: sentences(
 		fmt.Sprintf("Every expectation was met and no invariant broke. The slowest step took %s of the controller's %s.", slowest, deadline),
 		when(j.withheld != "", "The controller gave no pod the faulty revision %s, so it had nothing to recover from.", j.withheld),
 		when(j.rules.Client.Quorum > 0, "%s", j.world.traffic.summary()))}

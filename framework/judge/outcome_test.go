@@ -51,6 +51,18 @@ func TestEveryInvariantFiresOnlyWherePromised(t *testing.T) {
 		scenario.Data:               func(s *story) *story { return s.withQuorum().recovers().recovers().readsBack([2]int{2, 2}) },
 		scenario.Availability:       func(s *story) *story { return s.withQuorum().recovers().fails(11) },
 		scenario.RoleLast:           func(s *story) *story { return s.change("web-2", primary).to("v2").seen().roll(2) },
+		scenario.Always: func(s *story) *story {
+			return s.expectAlways(scenario.Bounds{Available: new(3)}).wait(1).to("v2").roll(2)
+		},
+		scenario.Spread: func(s *story) *story {
+			return onNodes(only(s.Rules.Invariants...), placed(scenario.SpreadOverZones)).to("v2").times(3, func(s *story, i int) { s.replace(i, "v2", on(0)) })
+		},
+		scenario.LastReadyPod: func(s *story) *story {
+			return parallel(unnumbered, only(s.Rules.Invariants...)).breakTop().set(replicas(1)).seen().remove("web-1", "web-0")
+		},
+		scenario.RunningBudget: func(s *story) *story {
+			return s.change("web-2", failsProbe).change("web-1", failsProbe).to("v2").seen().remove("web-2", "web-1")
+		},
 		scenario.OneSetAtATime: func(s *story) *story {
 			return inSets(only(s.Rules.Invariants...)).to("v2").remove("a-1", "b-1")
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
 )
 
@@ -169,6 +170,13 @@ func (j *Judge) noteSymptom(p *pod) {
 	p.showed = p.showed || p.Symptom || j.world.events[eventKey{p.UID, p.SymptomEvent}]
 	if p.showed {
 		j.world.shownIn[replicaRevision{p.Replica, p.Revision}] = true
+	}
+	// A pod that a step has turned unready says nothing against its revision.
+	if p.showed && p.Fault != scenario.TurnedUnready {
 		j.world.faults[p.Revision] = p.Fault
+	}
+	if p.Rejected {
+		// It has ended, so all that any controller can do is to give it another try.
+		j.intent.latest().restartsBroken = true
 	}
 }

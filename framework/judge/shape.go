@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rollcall/rollcall/framework/timeline"
@@ -119,6 +120,9 @@ func (n perNode) hasIdentity() bool                { return true }
 func (n perNode) boundToNode() bool                { return true }
 func (n perNode) excessSurge(v *view, p *pod) bool { return false }
 
+// hasPlace goes by the replica's name, which is its node's, while the pod has yet to be bound.
+func (n perNode) hasPlace(p *pod, s *spec) bool { return !s.closedNodes[cmp.Or(p.Node, p.Replica)] }
+
 func (n perNode) serves(v *view, p *pod) bool {
 	servesToo := func(other *pod) bool { return other != p && other.replica == p.replica && v.available(other) }
 	return v.available(p) && v.find(servesToo) == nil
@@ -127,11 +131,11 @@ func (n perNode) serves(v *view, p *pod) bool {
 func (n perNode) excludedReplicas(v *view) int {
 	excluded := 0
 	for name, node := range v.nodes {
-		if node.Unready && v.find(func(p *pod) bool { return p.Node == name && !p.Terminal }) == nil {
+		if node.Unready && !v.spec.closedNodes[name] && v.find(func(p *pod) bool { return p.Node == name && !p.Terminal }) == nil {
 			excluded++
 		}
 	}
 	// A node that is joining may not be in the spec yet.
-	joining := max(len(v.nodes)-v.spec.Replicas, 0)
+	joining := max(len(v.nodes)-len(v.spec.closedNodes)-v.spec.Replicas, 0)
 	return max(excluded-joining, 0)
 }

@@ -12,8 +12,8 @@ type strategy struct {
 	name string
 	// source is where it is promised or can be seen.
 	source string
-	// waives lists the rules that do not apply to it. If it is nil, none does.
-	waives []scenario.Invariant
+	// waives lists the rules that do not apply to it. If it is nil, none does but those in keeps.
+	waives, keeps []scenario.Invariant
 	// One of these recognizes it.
 	takedown  func(*view, takedown) bool
 	placement func(*view, placement) bool
@@ -22,6 +22,7 @@ type strategy struct {
 var strategies = []strategy{{
 	name:     "Restart a pod that has shown its fault",
 	source:   "test/flawed: restarts-crashing-pods",
+	keeps:    []scenario.Invariant{scenario.RunningBudget},
 	takedown: (*view).restarts,
 }, {
 	name:     "Replace a pod that looks Ready between two crashes",
@@ -96,7 +97,7 @@ var strategies = []strategy{{
 }}
 
 func (s strategy) waivesRule(rule scenario.Invariant) bool {
-	return s.waives == nil || slices.Contains(s.waives, rule)
+	return s.waives == nil && !slices.Contains(s.keeps, rule) || slices.Contains(s.waives, rule)
 }
 
 // allowsTakedown reports whether the act is a strategy to which the rule does not apply.

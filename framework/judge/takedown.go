@@ -62,6 +62,7 @@ func (j *Judge) checkTakedown(t takedown, request *timeline.Write) {
 	switch scalingDown := t.deleted && j.intent.pendingScaleDown > 0; {
 	case scalingDown && len(objections) > 0:
 		j.intent.pendingScaleDown--
+		j.recordIfAttributed(slices.DeleteFunc(objections, func(found Finding) bool { return !j.bindsScaleDowns(found) }))
 	case scalingDown && now.surplus():
 	default:
 		j.recordIfAttributed(objections)
@@ -138,7 +139,5 @@ func (j *Judge) learnFrom(t takedown, specs []*spec, seen *view) {
 
 // checkReplacement takes in a replacement that is neither a restart nor a scale-down.
 func (j *Judge) checkReplacement(t takedown) {
-	loops := j.ask(func(c namedCheck) *breach { return tell(c.replacement, j.present, t) })
-	j.recordIfAttributed(loops)
-	j.looping = j.looping || len(loops) > 0
+	j.recordIfAttributed(j.ask(func(c namedCheck) *breach { return j.noteLoop(tell(c.replacement, j.present, t)) }))
 }

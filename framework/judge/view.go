@@ -109,9 +109,12 @@ func (v *view) wholeReplicas(match func(*pod) bool) int {
 	})
 }
 
-// leftover reports whether the pod is one that has ended, or is given up on a lost node, and that nobody has to
-// remove: without ordinals, its name does not stand in a successor's way.
+// leftover reports whether nobody has to remove the pod: it has ended, is given up on a lost node, or outstays a taint.
+// Without ordinals, its name does not stand in a successor's way.
 func (v *view) leftover(p *pod) bool {
+	if v.outstaysTaint(p) {
+		return true
+	}
 	if v.onLostNode(p) {
 		return !v.shape.hasIdentity() && p.Deleting
 	}

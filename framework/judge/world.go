@@ -36,6 +36,9 @@ type world struct {
 	failedCreate *timeline.Event
 	stillRefused bool
 	workload     timeline.Workload
+	// conditions holds the status of each of the workload's conditions, by type. revisions is 0 unless they are counted.
+	conditions map[string]string
+	revisions  int
 	// wasDone says that the status has called some rollout complete.
 	wasDone   bool
 	quotaUsed float64
@@ -61,6 +64,7 @@ func newWorld() *world {
 		owners:       map[string]*owner{},
 		shownIn:      map[replicaRevision]bool{},
 		faults:       map[string]scenario.Fault{},
+		conditions:   map[string]string{},
 		events:       map[eventKey]bool{},
 	}
 }

@@ -135,6 +135,10 @@ func (c *chart) addNode(at timeline.Time, node *timeline.Node) {
 		next.Look, next.State = "node lost", "NotReady"
 	case node.Cordoned:
 		next.Look, next.State = "node cordoned", "cordoned"
+	case node.Tainted:
+		next.Look, next.State = "node cordoned", "tainted"
+	case node.Relabelled:
+		next.Look, next.State = "node cordoned", "relabelled"
 	}
 	c.lane(node.Name, math.MaxInt32).extend(next, node.Gone)
 }

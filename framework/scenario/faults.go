@@ -27,7 +27,11 @@ const (
 	CrashWithoutProbe   Fault = "crash-without-probe"
 	FailingReadiness    Fault = "failing-readiness-probe"
 	FailingInit         Fault = "failing-init-container"
+	ForbiddenSysctl     Fault = "forbidden-sysctl"
 )
+
+// TurnedUnready is the fault of a pod that the step unreadyPod has acted on. No revision can have it.
+const TurnedUnready Fault = "turned-unready"
 
 // faultDefinition is all that Rollcall knows of a fault.
 type faultDefinition struct {
@@ -155,6 +159,12 @@ var faults = []faultDefinition{{
 		p.Spec.InitContainers = append(p.Spec.InitContainers, app.IdleContainer("rollcall-init", p.StockImage, app.Crash))
 	}},
 	symptom: app.InitExits(1),
+	feature: FeaturePodSpecChanges,
+}, {
+	name:    ForbiddenSysctl,
+	inject:  []app.Injection{(*app.Pod).SetForbiddenSysctl},
+	symptom: app.Rejected(app.SysctlForbidden),
+	effect:  model.Rejected,
 	feature: FeaturePodSpecChanges,
 }}
 

@@ -29,6 +29,7 @@ var symptoms = map[scenario.Fault]struct{ status, event string }{
 	scenario.Crashloop:           {status: "containerStatuses: [{lastState: {terminated: {exitCode: 1}}}]"},
 	scenario.CrashWithoutProbe:   {status: "containerStatuses: [{state: {terminated: {exitCode: 1}}}]"},
 	scenario.FailingReadiness:    {event: "Unhealthy"},
+	scenario.ForbiddenSysctl:     {status: "{phase: Failed, reason: SysctlForbidden}"},
 	scenario.FailingInit:         {status: "initContainerStatuses: [{state: {terminated: {exitCode: 1}}}]"},
 }
 

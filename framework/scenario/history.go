@@ -12,6 +12,8 @@ type history struct {
 	exists    bool
 	deleted   bool
 	disturbed bool
+	// autoscaled says that an autoscaler has the replicas, and refusing that admission refuses every pod.
+	autoscaled, refusing bool
 	// swaps counts the upgrades and downgrades of the controller.
 	swaps   int
 	objects map[ObjectName]bool

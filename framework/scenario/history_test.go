@@ -38,6 +38,17 @@ func TestStepsThatNoControllerCouldPassAreRefused(t *testing.T) {
 		{"parallel", up + "upgradeController: true; upgradeController: true; " + converges, "s.yaml:11: a scenario can upgrade the controller once"},
 		{"parallel", up + "restartController: true; upgradeController: true; " + converges, "s.yaml:10: a scenario that upgrades the controller cannot also restart"},
 
+		{"parallel", up + "autoscale: 1; " + converges, "s.yaml:10: the workload has that many replicas already"},
+		{"parallel", up + "autoscale: 0; " + converges, "s.yaml:10: an autoscaler can ask for between 1 and 500"},
+		{"parallel", up + "autoscale: 2; apply: {replicas: 1}; " + converges, "s.yaml:11: the autoscaler of an earlier step would undo this"},
+		{"parallel", up + "admitPods: true; " + converges, "s.yaml:10: no earlier step has pods refused"},
+		{"parallel", "refusePods: true; apply: {revision: v1}; " + converges, "s.yaml:10: no controller can converge"},
+		{"parallel", up + "unreadyPod: 0; expect: settled", "s.yaml:10: this needs `readinessProbe: true`"},
+		{"parallel", up + "expectAlways: {}", "s.yaml:10: expectAlways needs available, condition or revisions"},
+		{"parallel", up + "expectAlways: {available: 2}", "s.yaml:10: available must be between 0 and the replicas"},
+		{"parallel", up + "expectAlways: {condition: Available}", "s.yaml:10: condition is a type, then = or !="},
+		{"parallel", up + "taintNode: 0; " + converges, "s.yaml:10: this needs nodes of the case's own"},
+
 		{"parallel", "apply: {revision: v1, maxUnavailable: 0}; " + converges, ""},
 		{"parallel", "apply: {revision: v1, maxUnavailable: 0%, maxSurge: 0}; " + converges, "s.yaml:8: with both maxUnavailable and maxSurge at 0"},
 		{"parallel", "apply: {revision: v1, bareStrategy: true, partition: 1}; " + converges, "s.yaml:8: bareStrategy leaves out"},

@@ -29,6 +29,11 @@ const (
 	NoCollateralDamage Invariant = "no-collateral-damage"
 	NoLeak             Invariant = "no-leak"
 
+	Always        Invariant = "always"
+	Spread        Invariant = "spread"
+	LastReadyPod  Invariant = "last-ready-pod"
+	RunningBudget Invariant = "running-budget"
+
 	Data          Invariant = "data"
 	Availability  Invariant = "availability"
 	OneSetAtATime Invariant = "one-set-at-a-time"
@@ -70,6 +75,10 @@ var invariantTerms = []Terms{
 	{Name: Availability, Modes: []Mode{Ordered, Parallel, OnDelete}, Needs: NeedsClient},
 	{Name: OneSetAtATime, Needs: NeedsSets},
 	{Name: RoleLast, Needs: NeedsRole},
+	{Name: Always, Modes: StandardModes()},
+	{Name: Spread, Modes: StandardModes()},
+	{Name: LastReadyPod, Modes: []Mode{Ordered, Parallel}, Needs: NeedsAnonymousPods},
+	{Name: RunningBudget, Modes: []Mode{Ordered, Parallel}, Needs: NeedsPodPerNode},
 }
 
 // Prerequisite is something that not every target has.
@@ -88,6 +97,9 @@ const (
 	NeedsClient    Prerequisite = "a client"
 	NeedsSets      Prerequisite = "several sets of pods with ordinals"
 	NeedsRole      Prerequisite = "workload.pods.last"
+	// NeedsAnonymousPods is for a controller that may choose which pods a scale-down removes.
+	NeedsAnonymousPods Prerequisite = "pods with no numbers, that belong to no node"
+	NeedsPodPerNode    Prerequisite = "a pod on each node"
 )
 
 // Invariants lists the invariants.

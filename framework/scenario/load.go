@@ -105,6 +105,7 @@ func (s Settings) validate() (string, error) {
 		{"minReadySeconds", s.MinReadySeconds, 3600},
 		{"startOrdinal", s.StartOrdinal, 1_000_000},
 		{"stopSeconds", s.StopSeconds, 60},
+		{"progressDeadlineSeconds", s.ProgressDeadlineSeconds, 3600},
 		{"evictAfterSeconds", s.EvictAfterSeconds, 60},
 	} {
 		if setting.value != nil && (*setting.value < 0 || *setting.value > setting.most) {

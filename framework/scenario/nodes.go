@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rollcall/rollcall/internal/model"
 	"github.com/rollcall/rollcall/internal/workload/stepapi"
@@ -48,7 +49,16 @@ func (s *Scenario) MostNodes() (nodes int) {
 var errNoNodes = errors.New("this needs nodes of the case's own, as in `nodes: {count: 3}`")
 
 // trouble is what the steps have done to a node, and have yet to undo.
-type trouble struct{ cordoned, draining, lost bool }
+// A node is closed by a taint or a label, which unlike a cordon keep a DaemonSet's pods off it too.
+type trouble struct{ cordoned, draining, closed, lost bool }
+
+func (t *trouble) close() error {
+	if t.closed {
+		return errors.New("is tainted or relabelled already")
+	}
+	t.closed = true
+	return nil
+}
 
 // nodeAct is one kind of step that acts on the node of a pod.
 type nodeAct struct {
@@ -74,8 +84,14 @@ func (s nodeStep) describe() string {
 func (s nodeStep) traits() traits { return traits{node: s.kind.act} }
 
 func (s nodeStep) change(state State, _ []State) State {
-	if s.kind.act == stepapi.Remove {
-		state.Nodes--
+	others := slices.DeleteFunc(slices.Clone(state.ClosedNodes), func(ordinal int) bool { return ordinal == s.ordinal })
+	switch s.kind.act {
+	case stepapi.Taint, stepapi.Relabel:
+		state.ClosedNodes = append(others, s.ordinal)
+	case stepapi.Uncordon:
+		state.ClosedNodes = others
+	case stepapi.Remove:
+		state.Nodes, state.ClosedNodes = state.Nodes-1, others
 	}
 	return state
 }
@@ -99,9 +115,7 @@ func (s nodeStep) admit(h *history, state State) (string, error) {
 
 func (s nodeStep) predict(r simulation, state State) model.Outlook {
 	outlook := s.kind.predict(r.model, s.ordinal)
-	if s.kind.act == stepapi.Remove {
-		r.resize(state)
-	}
+	r.resize(state)
 	return outlook
 }
 

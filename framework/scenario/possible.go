@@ -78,10 +78,10 @@ type simulation struct {
 	byID, byName map[string]*model.Revision
 }
 
-// resize follows a change in the number of nodes, which for some workloads is the number of replicas.
+// resize follows a change in the number of open nodes, which for some workloads is the number of replicas.
 func (r simulation) resize(state State) {
-	if r.identity == model.ByNode {
-		r.model.Apply(r.spec(state))
+	if spec := r.spec(state); r.identity == model.ByNode && spec.Replicas != r.model.Replicas() {
+		r.model.Apply(spec)
 	}
 }
 

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	threeUp = "apply: {revision: v1}; expect: converged; "
-	stalled = threeUp + "apply: {revision: v2, fault: bad-image}; expect: fault-visible; "
-	settles = "expect: settled"
-	secret  = "{apiVersion: v1, kind: Secret, metadata: {name: app-secret}}"
+	threeUp    = "apply: {revision: v1}; expect: converged; "
+	stalled    = threeUp + "apply: {revision: v2, fault: bad-image}; expect: fault-visible; "
+	oneUnready = "apply: {revision: v1, readinessProbe: true}; expect: converged; unreadyPod: 0; "
+	settles    = "expect: settled"
+	secret     = "{apiVersion: v1, kind: Secret, metadata: {name: app-secret}}"
 )
 
 func podQuota(verb string, pods int) string {
@@ -80,6 +81,16 @@ func TestWhatDependsOnTimingOrOnTheControllerIsUncertain(t *testing.T) {
 		{"on-delete", "apply: {revision: v1}; apply: {revision: v2}; " + converges, "timing"},
 		{"on-delete", up + "apply: {replicas: 0}; " + converges + "; apply: {revision: v2, replicas: 1}; " + converges, ""},
 		{"on-delete", up + "apply: {revision: v2}; delete: {kind: Pod, name: web-0}; " + converges, "may bear on the workload"},
+		{"parallel", threeUp + "apply: {revision: v2, partition: 1, replicas: 0}; " + converges + "; apply: {replicas: 3}; " + converges, ""},
+		{"parallel", threeUp + "expectAlways: {available: 2}; apply: {revision: v2}; " + converges, ""},
+		{"parallel", threeUp + "expectAlways: {available: 3}; apply: {revision: v2}; " + converges, "fewer than 3"},
+		{"recreate", threeUp + "expectAlways: {available: 1}; apply: {revision: v2}; " + converges, "fewer than 1"},
+		{"parallel", threeUp + "expectAlways: {revisions: 1}; apply: {revision: v2}; " + converges, "a revision for each change"},
+		{"parallel", threeUp + "apply: {revision: v2, fault: forbidden-sysctl}; deletePod: 2; " + settles, "may not exist"},
+		{"ordered", oneUnready + "apply: {revision: v2}; " + converges, ""},
+		{"ordered", oneUnready + "deletePod: 0; " + converges, ""},
+		{"ordered", oneUnready + converges, "may be left broken"},
+		{"ordered", oneUnready + "apply: {revision: v2}; apply: {revision: v1}; " + converges, "may be left broken"},
 		{"parallel", threeUp + "setQuota: 1; " + converges, "before the quota fell"},
 		{"parallel", "setQuota: 0; apply: {revision: v1}; expect: gated; setQuota: 3; " + converges + "; expect: quota-balanced", ""},
 		{"ordered", stalled + "deletePod: 0; apply: {replicas: 0}; " + converges, "may halt"},

@@ -33,6 +33,10 @@ type Settings struct {
 	Sidecar *bool `json:"sidecar,omitempty"`
 	// StopSeconds is how long a pod takes to stop.
 	StopSeconds *int `json:"stopSeconds,omitempty"`
+	// ReadinessProbe gives each pod a probe, which the step unreadyPod can make fail.
+	ReadinessProbe *bool `json:"readinessProbe,omitempty"`
+	// ProgressDeadlineSeconds is how long a rollout may make no progress before its status says so. It defaults to the target's own.
+	ProgressDeadlineSeconds *int `json:"progressDeadlineSeconds,omitempty"`
 	// Placement is a rule, which the scheduler must keep, on where the pods go.
 	Placement *Placement `json:"placement,omitempty"`
 	// DisruptionBudget gives the pods a PodDisruptionBudget.
@@ -96,6 +100,8 @@ func (s Settings) words() []string {
 	words = appendSetting(words, "bareStrategy", s.BareStrategy)
 	words = appendSetting(words, "sidecar", s.Sidecar)
 	words = appendSetting(words, "stopSeconds", s.StopSeconds)
+	words = appendSetting(words, "readinessProbe", s.ReadinessProbe)
+	words = appendSetting(words, "progressDeadlineSeconds", s.ProgressDeadlineSeconds)
 	words = appendSetting(words, "placement", s.Placement)
 	if s.DisruptionBudget != nil {
 		words = append(words, fmt.Sprint("minAvailable=", s.DisruptionBudget.MinAvailable))
@@ -145,17 +151,22 @@ type State struct {
 	MinReadySeconds int
 	StartOrdinal    int
 	// MaxSurge is nil, and WhenScaled empty, where the scenario leaves them to the target.
-	MaxSurge     *intstr.IntOrString
-	WhenScaled   Retention
-	BareStrategy bool
-	Sidecar      bool
-	StopSeconds  int
+	MaxSurge       *intstr.IntOrString
+	WhenScaled     Retention
+	BareStrategy   bool
+	Sidecar        bool
+	StopSeconds    int
+	ReadinessProbe bool
+	// ProgressDeadlineSeconds is 0 where the scenario leaves it to the target.
+	ProgressDeadlineSeconds int
 	// HasNodes says that the case has nodes of its own, and Nodes how many. The rest are zero where the scenario does not set them.
 	HasNodes          bool
 	Nodes             int
 	Placement         Placement
 	DisruptionBudget  DisruptionBudget
 	EvictAfterSeconds *int
+	// ClosedNodes holds the ordinals that name the nodes which a taint or a label has closed to the workload.
+	ClosedNodes []int
 }
 
 // DefaultState returns the state of a scenario that sets nothing.
@@ -163,10 +174,10 @@ func DefaultState() State {
 	return State{Replicas: 3, MaxUnavailable: intstr.FromInt32(1)}
 }
 
-// As returns the state as it is for pods with this identity. A workload with a pod on each node has as many replicas as there are nodes.
+// As returns the state as it is for pods with this identity. A workload with a pod on each node has as many replicas as there are open nodes.
 func (s State) As(identity model.Identity) State {
 	if identity == model.ByNode && s.HasNodes && s.Replicas > 0 {
-		s.Replicas = s.Nodes
+		s.Replicas = s.Nodes - len(s.ClosedNodes)
 	}
 	return s
 }
@@ -195,6 +206,8 @@ func (s State) with(change Settings) State {
 	s.BareStrategy = *cmp.Or(change.BareStrategy, &s.BareStrategy)
 	s.Sidecar = *cmp.Or(change.Sidecar, &s.Sidecar)
 	s.StopSeconds = *cmp.Or(change.StopSeconds, &s.StopSeconds)
+	s.ReadinessProbe = *cmp.Or(change.ReadinessProbe, &s.ReadinessProbe)
+	s.ProgressDeadlineSeconds = *cmp.Or(change.ProgressDeadlineSeconds, &s.ProgressDeadlineSeconds)
 	s.Placement = *cmp.Or(change.Placement, &s.Placement)
 	s.DisruptionBudget = *cmp.Or(change.DisruptionBudget, &s.DisruptionBudget)
 	s.EvictAfterSeconds = cmp.Or(change.EvictAfterSeconds, s.EvictAfterSeconds)
@@ -240,6 +253,11 @@ func (s *Scenario) Injects(fault Fault) bool {
 // FillsNode reports whether some revision has a fault that needs a node with too little of a resource.
 func (s *Scenario) FillsNode() bool {
 	return slices.ContainsFunc(s.Revisions(), func(r Revision) bool { return r.Fault.FillsNode() })
+}
+
+// RejectsPods reports whether some revision has a fault for which a kubelet rejects its pods.
+func (s *Scenario) RejectsPods() bool {
+	return slices.ContainsFunc(s.Revisions(), func(r Revision) bool { return r.Fault.definition().effect == model.Rejected })
 }
 
 // HasStep reports whether some step matches.

@@ -86,6 +86,14 @@ func (a *Apply) admit(h *history, state State) (string, error) {
 		return "storage", errors.New("storage cannot change once the workload exists")
 	case (a.Sidecar != nil || a.StopSeconds != nil || a.BareStrategy != nil) && h.exists:
 		return "", errors.New("sidecar, stopSeconds and bareStrategy cannot change once the workload exists")
+	case a.ReadinessProbe != nil && h.exists:
+		return "readinessProbe", errors.New("readinessProbe cannot change once the workload exists")
+	case len(a.Ordinals) > 0 && state.ReadinessProbe:
+		return "ordinals", errors.New("a fault that is limited to some pods brings a probe of its own, so it cannot go with readinessProbe")
+	case a.Replicas != nil && h.autoscaled:
+		return "replicas", errors.New("the autoscaler of an earlier step would undo this; use autoscale")
+	case state.ProgressDeadlineSeconds > 0 && state.ProgressDeadlineSeconds <= state.MinReadySeconds:
+		return "", errors.New("progressDeadlineSeconds must be more than minReadySeconds")
 	case a.needNodes() && h.exists:
 		return "", errors.New("placement, disruptionBudget and evictAfterSeconds cannot change once the workload exists")
 	case h.nodes == 0 && (state.Placement != "" || state.DisruptionBudget.MinAvailable > 0 || state.EvictAfterSeconds != nil):

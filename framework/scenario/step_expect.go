@@ -33,6 +33,8 @@ const (
 	Gone Expectation = "gone"
 	// OnePod is what an expectPod step waits for. A file does not name it.
 	OnePod Expectation = "pod"
+	// WithinBounds is what an expectAlways step waits for. A file does not name it.
+	WithinBounds Expectation = "within-bounds"
 	// Elapsed is what a wait step waits for. A file does not name it.
 	Elapsed Expectation = "elapsed"
 )

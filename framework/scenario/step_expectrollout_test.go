@@ -60,6 +60,8 @@ func TestARolloutPointIsCertainOnlyOnTheWayToConverging(t *testing.T) {
 
 // podSnapshot has one pod for each replica.
 type podSnapshot struct {
+	// These tests ask nothing of it but its pods.
+	stepapi.Snapshot
 	pods []stepapi.Pod
 	sets int
 }

@@ -6,8 +6,12 @@ package scenario
 type Step struct {
 	// AddNode adds a node, in the zone that has fewest which take pods.
 	AddNode bool `json:"addNode,omitempty"`
+	// AdmitPods takes the webhook of an earlier RefusePods away.
+	AdmitPods bool `json:"admitPods,omitempty"`
 	// Apply creates or updates the workload.
 	Apply *Apply `json:"apply,omitempty"`
+	// Autoscale has a real HorizontalPodAutoscaler set the replicas to this number, and keep them there.
+	Autoscale *int `json:"autoscale,omitempty"`
 	// CordonNode keeps new pods off the node of the pod with this ordinal.
 	CordonNode *int `json:"cordonNode,omitempty"`
 	// CrashAfter kills the controller once this write has been applied, before it hears so, and starts it again.
@@ -34,6 +38,8 @@ type Step struct {
 	EvictPod *int `json:"evictPod,omitempty"`
 	// Expect waits for a state, against the deadline.
 	Expect Expectation `json:"expect,omitempty"`
+	// ExpectAlways waits until the workload is within these bounds, and holds it to them until the next such step.
+	ExpectAlways *Bounds `json:"expectAlways,omitempty"`
 	// ExpectPod waits for a state of one pod, against the deadline.
 	ExpectPod *PodExpectation `json:"expectPod,omitempty"`
 	// ExpectRollout waits for a point in the middle of a rollout, against the deadline.
@@ -46,6 +52,10 @@ type Step struct {
 	HoldWatch *WatchHold `json:"holdWatch,omitempty"`
 	// LoseNode cuts the node of the pod with this ordinal off, and waits until the cluster calls it unreachable.
 	LoseNode *int `json:"loseNode,omitempty"`
+	// RefusePods makes every creation of a pod fail, by an admission webhook that is down.
+	RefusePods bool `json:"refusePods,omitempty"`
+	// RelabelNode changes a label of the node of the pod with this ordinal, so that the workload's node selector misses it.
+	RelabelNode *int `json:"relabelNode,omitempty"`
 	// ReleasePod removes the finalizer of an earlier HoldPod and waits until the pod is gone.
 	ReleasePod *int `json:"releasePod,omitempty"`
 	// RestartController kills the controller under test and starts it again.
@@ -54,8 +64,12 @@ type Step struct {
 	RestoreNode *int `json:"restoreNode,omitempty"`
 	// SetQuota sets the quota of the case's queue, in pods.
 	SetQuota *int `json:"setQuota,omitempty"`
-	// UncordonNode ends the cordon, and any drain, that an earlier step began with this ordinal.
+	// TaintNode gives the node of the pod with this ordinal a NoSchedule taint that the workload does not tolerate.
+	TaintNode *int `json:"taintNode,omitempty"`
+	// UncordonNode undoes the cordon, drain, taint or label that an earlier step gave the node with this ordinal.
 	UncordonNode *int `json:"uncordonNode,omitempty"`
+	// UnreadyPod makes the pod with this ordinal fail its readiness probe for good, while it runs on.
+	UnreadyPod *int `json:"unreadyPod,omitempty"`
 	// Update merges these fields into a plain object.
 	Update Object `json:"update,omitempty"`
 	// UpgradeController swaps the release under test in for the one before it, which has taken the steps so far.

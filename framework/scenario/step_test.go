@@ -91,6 +91,17 @@ func TestWhatEachStepDoes(t *testing.T) {
 		stored + "delete: {kind: Pod, name: web-2}": {"delete Pod web-2",
 			[]string{`record {"Deletes":{"kind":"Pod","name":"web-2"},"Removes":["pod2"]}`, "delete Pod web-2"}, []string{"k delete -- Pod web-2"}},
 		stored + "setQuota: 2": {"set the quota of pods to 2", []string{`record {"Quota":2}`, "set the quota to 2"}, []string{"k apply -f quota-2.yaml"}},
+		threeUp + "autoscale: 5": {"autoscale to 5", []string{`record {"Applies":true}`, "autoscale"},
+			[]string{"k delete horizontalpodautoscalers --all", "k autoscale --min 5 --max 5 -- StatefulSet.apps/web"}},
+		threeUp + "refusePods: true": {"refuse pods", []string{"record {}", "refuse pods: true"},
+			[]string{"k apply -f ValidatingWebhookConfiguration.yaml", "sleep 1"}},
+		threeUp + "refusePods: true; admitPods: true": {"admit pods", []string{`record {"AdmitsPods":true}`, "refuse pods: false"},
+			[]string{"k delete -- ValidatingWebhookConfiguration repro"}},
+		threeUp + "expectAlways: {available: 2, revisions: 1}": {"expect always available=2 revisions=1",
+			[]string{`record {"Expect":"within-bounds"}`, "follow the revisions"}, []string{"follow controllerrevisions", "follow replicasets"}},
+		"apply: {revision: v1, readinessProbe: true}; unreadyPod: 1": {"make pod 1 unready",
+			[]string{"record {}", `patch pods web-1 {"metadata":{"uid":"pod1","annotations":{"rollcall.test/unready":"true"}}}`, "await web-1 to turn unready"},
+			[]string{"pod=web-1", `k annotate pod "$pod" rollcall.test/unready=true`, `k wait "pod/$pod" --for=condition=Ready=False`}},
 		stored + "restartController: true": {"restart the controller",
 			[]string{"record {}", "restart the controller"}, []string{"echo 'Restart the controller, then press Enter.'", "read -r _"}},
 	} {
@@ -148,7 +159,8 @@ func (c *fakeCluster) Objects() stepapi.Objects {
 	now := stepapi.Objects{Claims: map[string]stepapi.Claim{}}
 	for i := range 3 {
 		pod, claim := fmt.Sprint("web-", i), fmt.Sprint("data-web-", i)
-		now.Pods = append(now.Pods, stepapi.Pod{Name: pod, UID: fmt.Sprint("pod", i), Live: !slices.Contains(c.ended, pod), Claims: []string{"shared", claim}})
+		live := !slices.Contains(c.ended, pod)
+		now.Pods = append(now.Pods, stepapi.Pod{Name: pod, UID: fmt.Sprint("pod", i), Live: live, Ready: live, Claims: []string{"shared", claim}})
 		now.Claims[claim] = stepapi.Claim{UID: fmt.Sprint("claim", i), Gone: slices.Contains(c.ended, claim)}
 	}
 	return now
@@ -191,9 +203,14 @@ func (c *fakeCluster) PickNode(_ context.Context, ordinal int) (string, error) {
 func (c *fakeCluster) ChangeNode(_ context.Context, change stepapi.NodeChange) error {
 	return c.note("%s %s", change.Act, change.Node)
 }
-func (c *fakeCluster) Deadline() time.Duration              { return 30 * time.Second }
-func (c *fakeCluster) ApplyWorkload(context.Context) error  { return c.note("apply the workload") }
-func (c *fakeCluster) DeleteWorkload(context.Context) error { return c.note("delete the workload") }
+func (c *fakeCluster) Deadline() time.Duration               { return 30 * time.Second }
+func (c *fakeCluster) ApplyWorkload(context.Context) error   { return c.note("apply the workload") }
+func (c *fakeCluster) DeleteWorkload(context.Context) error  { return c.note("delete the workload") }
+func (c *fakeCluster) Autoscale(context.Context) error       { return c.note("autoscale") }
+func (c *fakeCluster) FollowRevisions(context.Context) error { return c.note("follow the revisions") }
+func (c *fakeCluster) RefusePods(_ context.Context, refuse bool) error {
+	return c.note("refuse pods: %t", refuse)
+}
 func (c *fakeCluster) RestartController(context.Context) error {
 	return c.note("restart the controller")
 }
@@ -223,7 +240,7 @@ type fakeScript struct {
 }
 
 func (s *fakeScript) Facts() stepapi.Facts {
-	return stepapi.Facts{Workload: []string{"StatefulSet.apps/web"}, Token: "TOKEN", Replicas: s.replicas, PodsPerReplica: 2, Quiet: 5 * time.Second, Deadline: 30 * time.Second}
+	return stepapi.Facts{Namespace: "repro", Workload: []string{"StatefulSet.apps/web"}, Token: "TOKEN", Replicas: s.replicas, PodsPerReplica: 2, Quiet: 5 * time.Second, Deadline: 30 * time.Second}
 }
 
 func (s *fakeScript) Line(format string, args ...any) {

@@ -7,15 +7,15 @@ import (
 	"github.com/rollcall/rollcall/internal/workload/stepapi"
 )
 
-var _ = define("uncordonNode", "ends the cordon, and any drain, that an earlier step began with this ordinal.", nodeAct{
+var _ = define("uncordonNode", "undoes the cordon, drain, taint or label that an earlier step gave the node with this ordinal.", nodeAct{
 	act: stepapi.Uncordon,
 	trouble: func(t *trouble) error {
-		if !t.cordoned {
-			return errors.New("has not been cordoned or drained by an earlier step")
+		if !t.cordoned && !t.closed {
+			return errors.New("has not been cordoned, drained, tainted or relabelled by an earlier step")
 		}
-		t.cordoned, t.draining = false, false
+		t.cordoned, t.draining, t.closed = false, false, false
 		return nil
 	},
 	predict: (*model.Workload).UncordonNode,
-	shell:   `stop_drain "$node"; kubectl uncordon "$node"`,
+	shell:   `open_node "$node"`,
 }.at)

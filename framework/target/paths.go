@@ -42,6 +42,8 @@ type Paths struct {
 	MaxSurge fieldpath.Path `json:"maxSurge,omitempty"`
 	// WhenScaled is the policy, Retain or Delete, on the claim of a pod that is scaled away.
 	WhenScaled fieldpath.Path `json:"whenScaled,omitempty"`
+	// ProgressDeadlineSeconds is the time without progress after which the condition Progressing turns False.
+	ProgressDeadlineSeconds fieldpath.Path `json:"progressDeadlineSeconds,omitempty"`
 }
 
 // validate returns the first fault, and the path of the key that has it from the workload down.
@@ -79,6 +81,7 @@ func (p Paths) byKey() map[string]fieldpath.Path {
 		"paths.replicas": p.Replicas, "paths.image": p.Image, "paths.imageTag": p.ImageTag, "paths.maxUnavailable": p.MaxUnavailable,
 		"paths.partition": p.Partition, "paths.minReadySeconds": p.MinReadySeconds, "paths.startOrdinal": p.StartOrdinal,
 		"paths.claims": p.Claims, "paths.claim": p.Claim, "paths.maxSurge": p.MaxSurge, "paths.whenScaled": p.WhenScaled,
+		"paths.progressDeadlineSeconds": p.ProgressDeadlineSeconds,
 	}
 	for field, path := range podfields.NewMap(p.Pod, p.Container) {
 		all["paths."+string(field)] = path

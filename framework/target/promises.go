@@ -32,6 +32,10 @@ func (t *Target) Has(needs scenario.Prerequisite) bool {
 		return pods.Sets > 1 && pods.HasOrdinals()
 	case scenario.NeedsRole:
 		return pods.Last != ""
+	case scenario.NeedsAnonymousPods:
+		return !pods.HasNumbers() && !pods.PerNode
+	case scenario.NeedsPodPerNode:
+		return pods.PerNode
 	case scenario.NeedsStatus:
 		return status.SaysDone() && status.ObservedGeneration != ""
 	}

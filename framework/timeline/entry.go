@@ -17,16 +17,19 @@ type Entry struct {
 	Remedy   *Remedy   `json:"remedy,omitempty"`
 	Swap     *Swap     `json:"swap,omitempty"`
 
-	Workload *Workload `json:"workload,omitempty"`
-	Pod      *Pod      `json:"pod,omitempty"`
-	Claim    *Claim    `json:"claim,omitempty"`
-	Queue    *Queue    `json:"queue,omitempty"`
-	Event    *Event    `json:"event,omitempty"`
-	Write    *Write    `json:"write,omitempty"`
-	Update   *Update   `json:"update,omitempty"`
-	Node     *Node     `json:"node,omitempty"`
-	Eviction *Eviction `json:"eviction,omitempty"`
-	Damage   *Damage   `json:"damage,omitempty"`
+	Workload  *Workload  `json:"workload,omitempty"`
+	Pod       *Pod       `json:"pod,omitempty"`
+	Claim     *Claim     `json:"claim,omitempty"`
+	Queue     *Queue     `json:"queue,omitempty"`
+	Event     *Event     `json:"event,omitempty"`
+	Write     *Write     `json:"write,omitempty"`
+	Update    *Update    `json:"update,omitempty"`
+	Node      *Node      `json:"node,omitempty"`
+	Eviction  *Eviction  `json:"eviction,omitempty"`
+	Damage    *Damage    `json:"damage,omitempty"`
+	Condition *Condition `json:"condition,omitempty"`
+	// Revisions is the most ControllerRevisions or ReplicaSets that one owner has. It is recorded only for a scenario that asks.
+	Revisions int `json:"revisions,omitempty"`
 	// JobPod is a Job's pod that is not one of the workload's, such as the one with which an operator sets up a database.
 	JobPod *Pod `json:"jobPod,omitempty"`
 
@@ -64,6 +67,8 @@ type Step struct {
 	Deletes *scenario.ObjectName `json:"deletes,omitempty"`
 	// Quota is the queue's new quota, in pods.
 	Quota *int `json:"quota,omitempty"`
+	// AdmitsPods says that admission stops refusing pods.
+	AdmitsPods bool `json:"admitsPods,omitempty"`
 	// Node is what the step does to a node. Where a replica is a node, Spec then has the new number of them.
 	Node *stepapi.NodeChange `json:"node,omitempty"`
 }
@@ -125,6 +130,13 @@ type Workload struct {
 	PauseFault string `json:"pauseFault,omitempty"`
 	// HeldBy names the finalizers that keep the workload from going, once it has been deleted.
 	HeldBy string `json:"heldBy,omitempty"`
+}
+
+// Condition is a new state of one of the workload's status.conditions. One that has been taken away has no status.
+type Condition struct {
+	Type   string `json:"type"`
+	Status string `json:"status,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // Count is a number that may be absent. Unlike a pointer, it compares by its value.
@@ -202,6 +214,8 @@ type Pod struct {
 	Symptom bool `json:"symptom,omitempty"`
 	// SymptomEvent is the reason of the event that shows a fault which the status does not.
 	SymptomEvent string `json:"symptomEvent,omitempty"`
+	// Rejected says that its kubelet has ended it for the fault, before it started.
+	Rejected bool `json:"rejected,omitempty"`
 	// Disruption is why the cluster itself is taking the pod away, as in a preemption.
 	Disruption string `json:"disruption,omitempty"`
 }

@@ -40,6 +40,10 @@ type Tolerances struct {
 	// As many writes to one object are a hot loop too, however slow, if they last as long with no pause of a BurstGap.
 	HotLoopRate    int `json:"hotLoopRate"`
 	HotLoopSeconds int `json:"hotLoopSeconds"`
+	// So are RejectedPods pods for one replica that a kubelet rejects within RejectionWindow.
+	// A backoff that doubles from a millisecond makes 16 in that time.
+	RejectedPods    int  `json:"rejectedPods"`
+	RejectionWindow Time `json:"rejectionWindow"`
 }
 
 // DefaultTolerances returns those of a run.
@@ -60,6 +64,8 @@ func DefaultTolerances() Tolerances {
 		LoopLength:      3,
 		HotLoopRate:     10,
 		HotLoopSeconds:  4,
+		RejectedPods:    20,
+		RejectionWindow: 40 * Second,
 	}
 }
 

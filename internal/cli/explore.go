@@ -41,11 +41,10 @@ func exploreCommand() *cobra.Command {
 	}
 	set := cmd.Flags()
 	flags.BindExploration(set)
-	flags.BindDisturb(set)
 	set.Uint64Var(&options.Seed, "seed", 0, "the `number` that the scenarios are drawn from (default: a new one each time)")
 	set.DurationVar(&options.For, "for", 10*time.Minute, "how long to search; shrinking and confirming the last failures takes a little longer")
 	set.IntVar(&options.Cases, "cases", 0, "search `N` cases, however long they take")
-	set.BoolVar(&options.Nodes, "nodes", false, "give each case nodes of its own, and drain, lose, delete and add them")
+	set.BoolVar(&options.Nodes, "nodes", false, "give each case nodes of its own, and drain, taint, lose, delete and add them")
 	set.BoolVar(&options.FailFast, "fail-fast", false, "stop at the first finding that is no known gap")
 	completeNames(cmd)
 	return cmd

@@ -13,7 +13,7 @@ func (w *Workload) Apply(s Spec) Outlook {
 		s.Partition = 0
 	}
 	before := w.spec
-	w.first = cmp.Or(w.first, s.Revision)
+	w.first, w.applies = cmp.Or(w.first, s.Revision), w.applies+1
 	refused := w.refusesPods() && w.some(func(p *place) bool { return p.vacant }) != nil
 	if w.rested = nil; w.atRest {
 		w.rested = &before
@@ -49,7 +49,7 @@ func (w *Workload) Apply(s Spec) Outlook {
 	case w.terms.Status && w.shrinking:
 		return maybe("a status may call a rollout complete while pods that were scaled away remain")
 	}
-	return w.oldIsKnown()
+	return worst(w.keepsBounds(before), w.oldIsKnown())
 }
 
 // Remove deletes the workload, which leaves a spec with no replicas.
@@ -123,6 +123,9 @@ func (w *Workload) takeAway(ordinal int, surely, others bool, outlook Outlook) O
 func (w *Workload) vacate(p *place, surely bool) {
 	if surely {
 		p.on, p.olds, p.adrift, p.renewed = nil, 0, false, len(w.heard) == 1
+		if w.unready != nil && slices.Equal(w.unready.among, []int{p.ordinal}) {
+			w.unready = nil
+		}
 	}
 	p.vacant, p.touched = true, true
 	for _, s := range w.heard {
@@ -142,8 +145,12 @@ func (w *Workload) exists(ordinal int) Outlook {
 	blocks := func(lower *place) bool {
 		return lower.ordinal < ordinal && (w.held[lower.ordinal] || !w.endsSound(lower))
 	}
+	rejected := func(p *place) bool {
+		return slices.ContainsFunc(p.on, func(r *Revision) bool { return r.Effect == Rejected })
+	}
 	switch {
 	case p == nil || w.held[ordinal] || w.terms.unnumbered() && len(w.held) > 0:
+	case w.some(rejected) != nil, w.terms.Identity == ByNode && w.hasClosedNode():
 	case !p.vacant:
 		return Outlook{}
 	case w.cramped(), w.terms.Strategy != Parallel && (len(w.held) > 0 || w.some(blocks) != nil):
@@ -194,6 +201,19 @@ func (w *Workload) Delete(object string) Outlook {
 // Limit makes or changes a ResourceQuota on the number of pods.
 func (w *Workload) Limit(object string, pods int) Outlook {
 	w.quotas[object] = pods
+	w.advance()
+	return Outlook{}
+}
+
+// deadWebhook is the name among the quotas of admission that refuses every pod.
+const deadWebhook = "a webhook that is down"
+
+// RefusePods has admission refuse every new pod.
+func (w *Workload) RefusePods() Outlook { return w.Limit(deadWebhook, 0) }
+
+// AdmitPods undoes RefusePods.
+func (w *Workload) AdmitPods() Outlook {
+	delete(w.quotas, deadWebhook)
 	w.advance()
 	return Outlook{}
 }

@@ -18,7 +18,7 @@ func (w *Workload) Converged() Outlook {
 		}
 	}
 	w.strays, w.shrinking, w.renumbering, w.brokenStrays = nil, false, false, 0
-	w.broken, w.atRest = nil, true
+	w.broken, w.unready, w.atRest = nil, nil, true
 	// With no pod to show for it, the controller need not have seen the spec.
 	if w.spec.Replicas > 0 {
 		if w.catchUp(); w.spec.Partition == 0 {

@@ -86,6 +86,10 @@ const (
 	Flickers
 	// Starves leaves no room for the last of the pods.
 	Starves
+	// Rejected has the kubelet end the pod before it starts.
+	Rejected
+	// Lapses turns a pod that was Ready unready. Its successor is sound.
+	Lapses
 )
 
 // flicker is the longest that a flickering pod can seem to have been Ready, in the whole seconds of its timestamps.
@@ -183,6 +187,11 @@ type Workload struct {
 	// brokenStrays counts the pods among those that may be broken.
 	brokenStrays int
 	broken       *sighting
+	// unready is the pod that a step has turned unready, while that may still exist.
+	unready *sighting
+	// bounds are those in force, and applies counts the specs so far.
+	bounds  Bounds
+	applies int
 	// first is the revision that the workload was created on.
 	first *Revision
 
@@ -222,6 +231,9 @@ func (w *Workload) Trusted(outlook Outlook) Outlook {
 	return outlook
 }
 
+// Replicas returns how many the latest spec asks for.
+func (w *Workload) Replicas() int { return w.spec.Replicas }
+
 func (w *Workload) at(ordinal int) *place {
 	if !w.spec.covers(ordinal) {
 		return nil
@@ -244,7 +256,7 @@ func (w *Workload) sound(r *Revision, ordinal int) bool {
 // doomed reports whether it is sure never to be Ready. A pod that started before its cure was deleted goes on running.
 func (w *Workload) doomed(r *Revision, ordinal int) bool {
 	_, everCured := w.objects[r.Cure]
-	return !w.sound(r, ordinal) && !everCured && (r.Effect == Fails || r.Effect == Pends)
+	return !w.sound(r, ordinal) && !everCured && (r.Effect == Fails || r.Effect == Pends || r.Effect == Rejected)
 }
 
 func (w *Workload) allSound(p *place) bool {
@@ -258,6 +270,9 @@ func (w *Workload) updates(s Spec, ordinal int) bool {
 
 // endsSound reports whether the pod is sure to be Ready in the end, if nothing holds the controller up.
 func (w *Workload) endsSound(p *place) bool {
+	if w.staysUnready(p) {
+		return false
+	}
 	if w.updates(w.spec, p.ordinal) {
 		return w.sound(w.spec.Revision, p.ordinal)
 	}
@@ -305,7 +320,9 @@ func (w *Workload) advance() {
 	}
 	w.most = max(w.most, min(pods, w.limit()))
 	cannotFinish := func(p *place) bool { return !slices.Contains(p.on, s.Revision) || w.doomed(s.Revision, p.ordinal) }
-	if !w.started || w.some(cannotFinish) == nil {
+	// With no replicas there is no pod to show it, and a partition still holds the update back.
+	heldBack := s.Replicas == 0 && s.Partition > 0
+	if !w.started || w.some(cannotFinish) == nil && !heldBack {
 		w.olds.add(s.Revision)
 	}
 }

@@ -1,11 +1,15 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
 
 // This file has the case's nodes. The model does not know which pods share a node, unless a rule keeps them apart.
 
 // trouble is what is wrong with a node.
-type trouble struct{ cordoned, draining, lost bool }
+type trouble struct{ cordoned, draining, closed, lost bool }
 
 // trouble changes the node that an ordinal names. It says whether a step is sure to find that node.
 func (w *Workload) trouble(ordinal int, change func(*trouble)) (outlook Outlook) {
@@ -39,9 +43,26 @@ func (w *Workload) CordonNode(ordinal int) Outlook {
 	return w.trouble(ordinal, func(t *trouble) { t.cordoned = true })
 }
 
-// UncordonNode ends a cordon, and a drain.
+// CloseNode keeps new pods off a node, even those that belong to it.
+func (w *Workload) CloseNode(ordinal int) Outlook {
+	outlook := w.trouble(ordinal, func(t *trouble) { t.closed = true })
+	if w.terms.Identity != ByNode {
+		return outlook
+	}
+	w.thinned = true
+	if !w.atRest || w.terms.Status || w.spec.Replicas < 2 {
+		return maybe("the controller may write a pod or a status just before it sees that the node is closed")
+	}
+	return outlook
+}
+
+func (w *Workload) hasClosedNode() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.troubles)), func(t trouble) bool { return t.closed })
+}
+
+// UncordonNode opens a node again, and ends its drain.
 func (w *Workload) UncordonNode(ordinal int) Outlook {
-	return w.trouble(ordinal, func(t *trouble) { t.cordoned, t.draining = false, false })
+	return w.trouble(ordinal, func(t *trouble) { t.cordoned, t.draining, t.closed = false, false, false })
 }
 
 // DrainNode evicts the pods of a node, other than one that belongs there.

@@ -100,6 +100,8 @@ func (s *simulation) whileRunning(container *corev1.Container, status *corev1.Co
 			s.enter(status, s.terminated("Completed", 0))
 			status.Ready = true
 		}
+	case container.ReadinessProbe != nil && app.TurnedUnready(s.pod):
+		status.Ready, s.warning = false, warning{"Unhealthy", "Readiness probe failed: "}
 	case container.ReadinessProbe == nil, status.Ready, !s.waited(since, stepTime):
 	case behavior == "":
 		status.Ready = true

@@ -69,11 +69,13 @@ func advance(pod *corev1.Pod, remembered memory, lacks func(string, app.Referenc
 	maps.Copy(s.memory.images, remembered.images)
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	switch {
+	case app.HasForbiddenSysctl(&pod.Spec):
+		s.reject()
+		return s.step
 	case len(pod.Status.ContainerStatuses) == 0:
 		s.admit()
 	case ended && pod.DeletionTimestamp != nil && !slices.ContainsFunc(pod.Status.ContainerStatuses, isRunning):
-		// With no grace left, either a finalizer holds the pod, or a webhook refused the last step of its removal.
-		s.remove = *pod.DeletionGracePeriodSeconds > 0 || len(pod.Finalizers) == 0
+		s.remove = s.mayRemove()
 		return s.step
 	case ended || pod.DeletionTimestamp != nil:
 		s.stop(ended)
@@ -86,7 +88,7 @@ func advance(pod *corev1.Pod, remembered memory, lacks func(string, app.Referenc
 
 // advanceCoalesced is advance with a pod's first two steps in one, since each costs the cluster a write.
 func advanceCoalesced(pod *corev1.Pod, remembered memory, lacks func(string, app.Reference) bool, now time.Time) step {
-	if len(pod.Status.ContainerStatuses) > 0 {
+	if len(pod.Status.ContainerStatuses) > 0 || pod.Status.Phase == corev1.PodFailed && app.HasForbiddenSysctl(&pod.Spec) {
 		return advance(pod, remembered, lacks, now)
 	}
 	if remembered.bound.IsZero() {
@@ -96,6 +98,9 @@ func advanceCoalesced(pod *corev1.Pod, remembered memory, lacks func(string, app
 		return step{status: pod.Status, memory: remembered, again: left}
 	}
 	first, admitted := advance(pod, remembered, lacks, remembered.bound), *pod
+	if first.status.Phase == corev1.PodFailed {
+		return first
+	}
 	admitted.Status = first.status
 	return advance(&admitted, first.memory, lacks, now)
 }
@@ -109,6 +114,22 @@ func (s *simulation) waited(since time.Time, span time.Duration) bool {
 		s.again = left
 	}
 	return left <= 0
+}
+
+// reject ends a pod before it has had any container.
+func (s *simulation) reject() {
+	if s.pod.Status.Phase == corev1.PodFailed {
+		s.remove = s.mayRemove()
+		return
+	}
+	s.warning = warning{app.SysctlForbidden, fmt.Sprintf("forbidden sysctl: %q not allowlisted", app.ForbiddenSysctl)}
+	s.status.Phase, s.status.Reason, s.status.Message = corev1.PodFailed, s.warning.reason, "Pod was rejected: "+s.warning.message
+}
+
+// mayRemove reports whether the kubelet takes the last step of the removal of a pod that has ended.
+// With no grace left, either a finalizer holds the pod, or a webhook refused that step.
+func (s *simulation) mayRemove() bool {
+	return s.pod.DeletionTimestamp != nil && (*s.pod.DeletionGracePeriodSeconds > 0 || len(s.pod.Finalizers) == 0)
 }
 
 func (s *simulation) admit() {

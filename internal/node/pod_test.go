@@ -92,6 +92,19 @@ func TestAPreStopSleepComesBeforeTheStop(t *testing.T) {
 	g.Expect(b.run(time.Second)).To(ContainElement("gone"))
 }
 
+func TestAPodWithAForbiddenSysctlIsRejected(t *testing.T) {
+	g, b := NewWithT(t), newBench(func(pod *corev1.PodSpec, _ *corev1.Container) { (&app.Pod{Spec: pod}).SetForbiddenSysctl() })
+	g.Expect(b.run(time.Second)).To(Equal([]string{"Failed"}))
+	g.Expect(b.pod.Status.Reason).To(Equal("SysctlForbidden"))
+}
+
+func TestAnAnnotationTurnsARunningPodUnready(t *testing.T) {
+	g, b := NewWithT(t), newBench(func(pod *corev1.PodSpec, _ *corev1.Container) { (&app.Pod{Spec: pod}).FollowAnnotation() })
+	g.Expect(b.run(time.Second)).To(ContainElement("Running running Ready"))
+	b.pod.Annotations = map[string]string{app.UnreadyAnnotation: "true"}
+	g.Expect(b.run(time.Minute)).To(Equal([]string{"Running running"}))
+}
+
 func TestAnotherNameForAnImageRestartsTheContainer(t *testing.T) {
 	g, b := NewWithT(t), newBench(healthy)
 	b.run(time.Second)

@@ -50,7 +50,7 @@ func (t *task) disturbances(record lab.Record) (tasks []*task) {
 	}
 	r := t.lab.runner
 	from := &origin{scenario: t.Scenario.Name, signature: record.Outcome.Signature}
-	source := disturb.Source{Case: t.Case, Timeline: record.Evidence.Timeline, AcceptsOlder: t.lab.AcceptsOlder}
+	source := disturb.Source{Case: t.Case, Timeline: record.Evidence.Timeline, AcceptsOlder: t.lab.lab.AcceptsOlder}
 	for _, kind := range r.options.Disturb {
 		for _, derived := range source.Cases(disturb.Kind(kind)) {
 			tasks = append(tasks, r.newTask(t.lab, derived, from))

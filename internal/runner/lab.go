@@ -186,11 +186,6 @@ func (l *OpenLab) Admit(ctx context.Context, c plan.Case) error { return l.lab.A
 // Cluster returns the lab's cluster.
 func (l *OpenLab) Cluster() clusters.Provider { return l.lab.Cluster() }
 
-// AcceptsOlder reports whether a program can be shown an older view of a resource when it starts.
-func (l *OpenLab) AcceptsOlder(actor, resource string) bool {
-	return l.lab.AcceptsOlder(actor, resource)
-}
-
 // close ends the lab. With mayKeep, it leaves the cluster up if the user has asked for that.
 func (l *OpenLab) close(mayKeep bool) {
 	r := l.runner

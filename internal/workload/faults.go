@@ -58,7 +58,8 @@ func (w *Workload) exposes(field podfields.Field) bool {
 
 // changes reports whether revisions can differ in the field.
 func (w *Workload) changes(field podfields.Field) bool {
-	return w.exposes(field) && (field == podfields.Image || !w.Target.Modes[w.Mode].InPlace)
+	mutableInAPod := slices.Contains([]podfields.Field{podfields.Image, podfields.Annotations, podfields.Labels}, field)
+	return w.exposes(field) && (mutableInAPod || !w.Target.Modes[w.Mode].InPlace)
 }
 
 // immutable returns those of the fields in which revisions cannot differ.
@@ -112,7 +113,7 @@ func (w *Workload) lacksFields(r scenario.Revision) string {
 	case what == "":
 		return ""
 	case w.Target.Modes[w.Mode].InPlace:
-		return fmt.Sprintf("Only the image can change here, and the %s needs more.", what)
+		return fmt.Sprintf("Only the image, labels and annotations can change here, and the %s needs more.", what)
 	}
 	return fmt.Sprintf("The target has no path for what the %s changes: %s.",
 		what, strings.Join(slices.Compact(choices), "; or "))

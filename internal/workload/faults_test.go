@@ -55,7 +55,7 @@ func objectAfter(g *WithT, w *workload.Workload, step int) map[string]any {
 
 const (
 	named     = "containers: [{name: cache}]"
-	looseSpec = "image: spec.image, pod: {containers: spec.containers, initContainers: spec.initContainers, volumes: spec.volumes, nodeSelector: spec.nodeSelector}"
+	looseSpec = "image: spec.image, pod: {containers: spec.containers, initContainers: spec.initContainers, volumes: spec.volumes, nodeSelector: spec.nodeSelector, securityContext: spec.securityContext}"
 )
 
 func TestAFaultWorksWhereverTheAPICanExpressIt(t *testing.T) {

@@ -193,8 +193,11 @@ func ReadNode(node *corev1.Node) timeline.Node {
 	n.Unready = !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
+	n.Relabelled = app.Relabelled(node)
 	for _, taint := range node.Spec.Taints {
 		switch taint.Key {
+		case app.ClosedTaint:
+			n.Tainted = true
 		case corev1.TaintNodeUnschedulable:
 			n.Cordoned = true
 		case corev1.TaintNodeUnreachable:

@@ -16,6 +16,7 @@ import (
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/target"
 	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/workload/app"
 )
 
 var trailingNumber = regexp.MustCompile(`(?:^|-)(\d+)$`)
@@ -129,6 +130,9 @@ func (w *Workload) Pod(pod *corev1.Pod, origin time.Time) (timeline.Pod, error) 
 	if len(r.Ordinals) == 0 || slices.Contains(r.Ordinals, p.Ordinal) {
 		w.readFault(&p, pod, r)
 	}
+	if p.Fault == "" && app.TurnedUnready(pod) {
+		p.Fault, p.Symptom = scenario.TurnedUnready, !p.Ready
+	}
 	return p, nil
 }
 
@@ -153,6 +157,10 @@ func (w *Workload) readFault(p *timeline.Pod, pod *corev1.Pod, r revision) {
 	}
 	if r.Fault != "" && !symptom.Spares(pod) {
 		p.Fault, p.Symptom, p.SymptomEvent = r.Fault, symptom.ShownBy(pod), symptom.Event
+	}
+	if p.Symptom && p.Disruption == app.SysctlForbidden {
+		// The kubelet's rejection is the fault itself, and no interference.
+		p.Disruption, p.Rejected = "", true
 	}
 }
 

@@ -47,6 +47,19 @@ func (w *Workload) Status(object *unstructured.Unstructured) timeline.Workload {
 	return status
 }
 
+// Conditions reads those of the workload's status.
+func Conditions(object *unstructured.Unstructured) (conditions []timeline.Condition) {
+	items, _ := fieldpath.Path("status.conditions").Get(object.Object).([]any)
+	for _, item := range items {
+		fields, _ := item.(map[string]any)
+		kind, _ := fields["type"].(string)
+		status, _ := fields["status"].(string)
+		reason, _ := fields["reason"].(string)
+		conditions = append(conditions, timeline.Condition{Type: kind, Status: status, Reason: reason})
+	}
+	return conditions
+}
+
 // statusTest is one of the ways in which a target says that its rollout is complete.
 // lacks names what it reads and the status does not have.
 type statusTest func(target.Status, *unstructured.Unstructured) (holds bool, lacks string)

@@ -74,6 +74,8 @@ func (w *Workload) lacksSettings() string {
 	return ""
 }
 
+var probeFields = []podfields.Field{podfields.Volumes, podfields.VolumeMounts, podfields.ReadinessProbe}
+
 func (w *Workload) lacks(state scenario.State) string {
 	api, r := w.Target.Workload, state.Revision
 	for _, setting := range w.settings(state) {
@@ -97,6 +99,8 @@ func (w *Workload) lacks(state scenario.State) string {
 		return "The scenario adds a container that each revision changes, and here only the application's container can change."
 	case state.StopSeconds > 0 && (!w.runsScript() || !w.exposes(podfields.Env)):
 		return "The scenario needs pods that are slow to stop, and only Rollcall's application does that on request."
+	case state.ReadinessProbe && (!w.runsScript() || len(w.immutable(probeFields)) > 0):
+		return "The scenario needs a probe that it can make fail in one pod, which takes Rollcall's application, a volume, and pods that an update replaces."
 	}
 	return w.lacksFields(r)
 }
@@ -120,6 +124,10 @@ func (w *Workload) lacksForSteps() string {
 	meaningless := func(i scenario.Invariant) bool { return i.NeedsOrdinals() && !w.Target.Has(i.Terms().Needs) }
 	if s.NeedsOrdinals() && !w.Target.Workload.Pods.HasOrdinals() || slices.ContainsFunc(s.Invariants, meaningless) {
 		return lacksOrdinals
+	}
+	autoscales := func(step scenario.Step) bool { return step.Autoscale != nil }
+	if s.HasStep(autoscales) && w.Target.Workload.Object.IsList() {
+		return "An autoscaler scales one object, and the target's workload is several."
 	}
 	if index, err := s.Impossible(w.Target.Standard(w.Mode), w.Target.Workload.Pods.Identity()); err != nil {
 		return fmt.Sprintf("Step %d asks too much of the mode %s: %v.", index+1, w.Mode, err)

@@ -126,6 +126,9 @@ func (w *Workload) fill(pod *corev1.PodSpec, r revision, mountClaim bool) {
 		}
 	}
 	w.addPlacement(pod)
+	if w.first.ReadinessProbe {
+		(&app.Pod{Spec: pod}).FollowAnnotation()
+	}
 	if mountClaim {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: w.claimName(), MountPath: "/data"})
 	}

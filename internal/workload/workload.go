@@ -115,6 +115,9 @@ func (w *Workload) settings(state scenario.State) []setting {
 	if state.WhenScaled != "" {
 		settings = append(settings, setting{"whenScaled", paths.WhenScaled, string(state.WhenScaled), nil})
 	}
+	if seconds := state.ProgressDeadlineSeconds; seconds > 0 {
+		settings = append(settings, setting{"progressDeadlineSeconds", paths.ProgressDeadlineSeconds, int64(seconds), nil})
+	}
 	if state.MaxSurge != nil && w.Target.Standard(w.Mode).Rolls() {
 		settings = append(settings, setting{"maxSurge", paths.MaxSurge, amount(*state.MaxSurge), nil})
 	}

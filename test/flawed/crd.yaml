@@ -9,6 +9,6 @@ spec:
     - name: v1
       served: true
       storage: true
-      subresources: {status: {}}
+      subresources: {status: {}, scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.ready}}
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -111,11 +111,12 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	return ctrl.Result{RequeueAfter: p.again}, err
 }
 
-// workload has a StatefulSet's spec, and a surge.
+// workload has a StatefulSet's spec, and a Deployment's surge and progress deadline.
 type workload struct {
 	Spec struct {
-		appsv1.StatefulSetSpec `json:",inline"`
-		MaxSurge               intstr.IntOrString `json:"maxSurge"`
+		appsv1.StatefulSetSpec  `json:",inline"`
+		MaxSurge                intstr.IntOrString `json:"maxSurge"`
+		ProgressDeadlineSeconds int32              `json:"progressDeadlineSeconds"`
 	} `json:"spec"`
 	Status status `json:"status"`
 }
@@ -125,8 +126,14 @@ type status struct {
 	Updated            int   `json:"updated"`
 	Ready              int   `json:"ready"`
 	// Current is the first template, or the last that every pod ran, and Previous the one before it.
-	Current  *corev1.PodTemplateSpec `json:"current,omitempty"`
-	Previous *corev1.PodTemplateSpec `json:"previous,omitempty"`
+	Current    *corev1.PodTemplateSpec `json:"current,omitempty"`
+	Previous   *corev1.PodTemplateSpec `json:"previous,omitempty"`
+	Conditions []condition             `json:"conditions,omitempty"`
 	// CheckedAt is the time of the last pass. Only a defect sets it.
 	CheckedAt string `json:"checkedAt,omitempty"`
+}
+
+type condition struct {
+	Type   string                 `json:"type"`
+	Status corev1.ConditionStatus `json:"status"`
 }

@@ -34,9 +34,9 @@ func (p *pass) overlooks(pod *corev1.Pod) bool {
 	return p.has("counts-unscheduled-pods") && fitsNoNode(pod) || p.has("counts-evicted-pods") && disrupted(pod)
 }
 
-// abandons reports whether the defect "abandons-disrupted-pods" has seen the cluster take this pod, and so never makes it again.
+// abandons reports whether a defect has given this pod up, and so never makes it again.
 func (p *pass) abandons(name string) bool {
-	_, seen := memory.Load(p.namespace + "/disrupted/" + name)
+	_, seen := memory.Load(p.namespace + "/abandoned/" + name)
 	return seen
 }
 
@@ -44,7 +44,7 @@ func (p *pass) meddleWithNodes(ctx context.Context) (err error) {
 	for i := range p.pods {
 		switch pod := &p.pods[i]; {
 		case p.has("abandons-disrupted-pods") && disrupted(pod):
-			remember(p, "disrupted/"+pod.Name, true)
+			remember(p, "abandoned/"+pod.Name, true)
 		case pod.DeletionTimestamp != nil && (p.has("replaces-lost-pods") && cutOff(pod) || p.has("hurries-drains") && disrupted(pod)):
 			err = errors.Join(err, client.IgnoreNotFound(p.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})))
 		case p.has("drops-the-disruption-budget") && (fitsNoNode(pod) || ended(pod)) && p.once("budget"):

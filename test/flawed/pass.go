@@ -67,13 +67,16 @@ func (p *pass) run(ctx context.Context) error {
 	if update, begun := memory.Load(p.namespace + "/update"); begun {
 		p.Spec.Template = update.(corev1.PodTemplateSpec)
 	}
+	if err := errors.Join(p.keepRevision(ctx), p.resetReplicas(ctx)); err != nil {
+		return err
+	}
 	if err := errors.Join(p.followHabits(ctx), p.meddleWithNodes(ctx), p.actOutsideRollout(ctx), p.actOnUpgrade(ctx)); err != nil {
 		return err
 	}
 	replicas, spares := p.places()
 	doomed := p.toScaleAway(slices.Concat(replicas, spares))
 	for i := range p.pods {
-		if ended(&p.pods[i]) && !p.has("ignores-ended-pods") {
+		if ended(&p.pods[i]) && !p.has("ignores-ended-pods") && !p.pausesOver(&p.pods[i]) {
 			doomed = append(doomed, &p.pods[i])
 		}
 	}

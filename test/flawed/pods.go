@@ -20,6 +20,7 @@ func (p *pass) createMissing(ctx context.Context, places []*corev1.Pod) error {
 		}
 		if pod == nil && p.owesPod(p.name(index)) && !p.abandons(p.name(index)) {
 			if err := p.createPod(ctx, p.newPod(index)); err != nil {
+				p.noteFailedCreation(p.name(index), err)
 				// Retries in turn would be too few to show on a busy machine.
 				for retries := 0; retries < 10 && p.has("retries-without-pause"); retries++ {
 					go func(pod *corev1.Pod) { _ = p.Create(ctx, pod) }(p.newPod(index))
@@ -76,6 +77,7 @@ func (p *pass) newPod(index int) *corev1.Pod {
 	if p.has("drops-template-labels") && p.changed() {
 		pod.Labels = labels.Set{revisionKey: p.revision(template)}
 	}
+	p.spread(pod, index)
 	if p.has("makes-pods-with-a-short-grace") {
 		pod.Spec.TerminationGracePeriodSeconds = new(int64(1))
 	}

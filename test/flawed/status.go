@@ -29,6 +29,7 @@ func (p *pass) report(ctx context.Context, replicas []*corev1.Pod) (err error) {
 	}
 	// With no replicas, a partition still holds the update back.
 	complete := next.Updated == len(replicas) && (!p.protected(0) || len(replicas) > 0 || p.has("forgets-the-old-revision-at-zero"))
+	next.Conditions = p.progressing(complete)
 	if next.Current == nil || complete && p.revision(next.Current) != p.revision(&p.Spec.Template) {
 		next.Previous, next.Current = next.Current, &p.Spec.Template
 	}

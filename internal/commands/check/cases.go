@@ -69,6 +69,9 @@ func (s shape) suits(one *scenario.Scenario) bool {
 		return s.minReadySeconds > 0 && s.replicas > 1
 	case one.NeedsQueue(), one.Restarts(), len(one.Invariants) > 0, one.Nodes != nil:
 		return false
+	case one.HasStep(func(step scenario.Step) bool { return step.RefusePods }):
+		// For a workload's settings, that is no different from a quota.
+		return false
 	case one.HasStep(func(step scenario.Step) bool { return step.ExpectRollout != nil }):
 		// Such a step counts pods, so it holds for one number of replicas only.
 		return false

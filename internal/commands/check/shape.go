@@ -83,7 +83,10 @@ func (s shape) target(name, workload string, catalog *plan.Catalog) (*target.Tar
 		return nil, err
 	}
 	t.Name, t.Description, t.Features, t.KnownGaps = name, "Your "+s.kind+" "+workload+".", nil, nil
-	t.Modes, t.Quiet = map[scenario.Mode]target.Mode{s.mode: t.Modes[s.mode]}, &metav1.Duration{Duration: 2 * time.Second}
+	mode := t.Modes[s.mode]
+	// The shape's spread only stands in for the workload's own, whose skew, zones and matchLabelKeys decide whether it lasts.
+	mode.Drops = []scenario.Invariant{scenario.Spread}
+	t.Modes, t.Quiet = map[scenario.Mode]target.Mode{s.mode: mode}, &metav1.Duration{Duration: 2 * time.Second}
 	set := func(path fieldpath.Path, value any) { err = errors.Join(err, path.Set(t.Workload.Object, value)) }
 	set("metadata.name", workload)
 	if s.parallel {

@@ -32,6 +32,12 @@ var promises = map[string]string{
 	string(scenario.AtMostOne):     "a pod on a lost node gets no successor while it may be running",
 	string(scenario.NoLeak):        "a converged workload gains no objects",
 
+	string(scenario.Always):        "the workload stays within its bounds",
+	string(scenario.WithinBounds):  "the workload is within its bounds",
+	string(scenario.Spread):        "the pods stay spread over the zones",
+	string(scenario.LastReadyPod):  "a scale-down keeps a working pod rather than a broken one",
+	string(scenario.RunningBudget): "no more nodes are left with no running pod than maxUnavailable allows",
+
 	string(scenario.Data):         "every acknowledged write can be read back",
 	string(scenario.Availability): "writes never fail for longer than the target allows",
 	string(scenario.RoleLast):     "the pods of the role that goes last are updated after the others",
@@ -93,11 +99,8 @@ func describeApply(words []string) string {
 // describeAct turns a step's own words into a noun, as in "deleting pod 2".
 func describeAct(step scenario.Step) string {
 	verb, rest, _ := strings.Cut(step.String(), " ")
-	if step.CrashAfter != nil || step.FailWrite != nil {
-		return "setting up a " + strings.Replace(step.String(), "fail ", "failure of ", 1)
-	}
-	if verb == "set" {
-		verb = "sett"
+	if verb == "set" || verb == "admit" {
+		verb += "t"
 	}
 	return strings.TrimSuffix(verb, "e") + "ing " + rest
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/internal/commands/explore/generate"
-	"github.com/rollcall/rollcall/internal/runner/disturb"
 )
 
 const (
@@ -31,7 +29,7 @@ type search struct {
 	*exploration
 	steering *steering
 	running  sync.WaitGroup
-	// resumed holds cases that are made from one that has run, with the manual remedy or a disturbance. They run before any new one.
+	// resumed holds cases that are made from one that has run, with the manual remedy. They run before any new one.
 	resumed   chan plan.Case
 	restarted time.Time
 
@@ -139,15 +137,6 @@ func (s *search) process(t attempt, random *rand.Rand) {
 	}
 	if c, helps := t.remedied(); helps && len(stale) > 0 && !c.Scenario.Restarts() {
 		s.resume(c)
-	}
-	if kinds := s.options.Run.Disturb; len(kinds) > 0 && t.Outcome.Verdict == judge.Pass {
-		// Where there is something to disturb, it gets more of the time than the drawing of new cases does.
-		const each = 3
-		source := disturb.Source{Case: t.Case, Timeline: t.Evidence.Timeline, AcceptsOlder: s.labs.busy.AcceptsOlder}
-		cases := slices.DeleteFunc(source.Cases(disturb.Kind(kinds[random.IntN(len(kinds))])), func(c plan.Case) bool { return len(c.Scenario.Steps) > generate.MaxSteps })
-		for _, i := range random.Perm(len(cases))[:min(len(cases), each)] {
-			s.resume(cases[i])
-		}
 	}
 }
 

@@ -52,8 +52,8 @@ func newSteering(t *target.Target, nodes bool) *steering {
 func situations(c plan.Case) [][]situation {
 	s := c.Scenario
 	all, states := make([][]situation, len(s.Steps)), s.States()
-	// previous holds the words of the step before, and unfinished those of every step since the pods last converged.
-	var previous, unfinished []string
+	// previous holds the words of the step before, unfinished those of every step since the pods last converged, and finished the rest.
+	var previous, unfinished, finished []string
 	for i, words := range generate.Words(s) {
 		facts := append(generate.Circumstances(states[i]), "")
 		for _, invariant := range s.Invariants {
@@ -68,6 +68,10 @@ func situations(c plan.Case) [][]situation {
 		for _, word := range unfinished {
 			facts = append(facts, "after "+word)
 		}
+		// What a controller remembers of a change can do harm long after it.
+		for _, word := range finished {
+			facts = append(facts, "long after "+word)
+		}
 		for _, word := range words {
 			for _, fact := range facts {
 				all[i] = append(all[i], situation{c.Mode, word, fact})
@@ -75,7 +79,7 @@ func situations(c plan.Case) [][]situation {
 		}
 		previous, unfinished = words, slices.Compact(slices.Sorted(slices.Values(append(unfinished, words...))))
 		if s.Steps[i].Expect == scenario.Converged {
-			unfinished = nil
+			finished, unfinished = slices.Compact(slices.Sorted(slices.Values(append(finished, unfinished...)))), nil
 		}
 	}
 	return all
@@ -205,7 +209,7 @@ func (s *steering) learn(t attempt, until int, random *rand.Rand) {
 
 // canGoOn reports whether a scenario leaves a workload that more can be done with.
 func canGoOn(s *scenario.Scenario) bool {
-	return s.Disturbance() == nil && s.HasStep(func(step scenario.Step) bool { return step.Apply != nil }) &&
+	return s.HasStep(func(step scenario.Step) bool { return step.Apply != nil }) &&
 		!s.HasStep(func(step scenario.Step) bool { return step.DeleteWorkload })
 }
 

@@ -58,8 +58,7 @@ func (e *exploration) confirm(ctx context.Context, cand candidate) resolution {
 	doublings := e.labs.doublings.Load()
 	cand.Case = e.findings.name(cand)
 	crash := cand.rule() == judge.Crashed
-	upsets := cand.Scenario.AffectsOtherCases()
-	options := quietOptions{alone: crash || upsets, inTurn: crash || upsets && cand.Scenario.Disturbance() != nil}
+	options := quietOptions{alone: crash || cand.Scenario.AffectsOtherCases(), inTurn: crash}
 	attempts, err := e.labs.runQuietly(ctx, slices.Repeat([]plan.Case{cand.Case}, confirmations), options)
 	failed := slices.DeleteFunc(slices.Clone(attempts), func(t attempt) bool { return !t.shows(cand.signature) })
 	switch {

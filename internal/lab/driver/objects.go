@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rollcall/rollcall/framework/scenario"
-	"github.com/rollcall/rollcall/internal/lab/driver/abort"
 	"github.com/rollcall/rollcall/internal/lab/driver/background"
 	"github.com/rollcall/rollcall/internal/lab/driver/recorder"
 )
@@ -120,28 +118,6 @@ func (s *Session) awaitInForce(ctx context.Context, object *unstructured.Unstruc
 		return s.awaitAutoscaler(ctx, object)
 	}
 	return nil
-}
-
-// awaitAutoscaler keeps a scenario from passing on a cluster where nothing would scale.
-func (s *Session) awaitAutoscaler(ctx context.Context, object *unstructured.Unstructured) error {
-	err := s.request(ctx, "waiting for", object, func(ctx context.Context, client dynamic.ResourceInterface) error {
-		autoscaler, err := client.Get(ctx, object.GetName(), metav1.GetOptions{})
-		if err == nil && !hasReconciled(autoscaler) {
-			return recorder.ErrTimeout
-		}
-		return err
-	})
-	if errors.Is(err, recorder.ErrTimeout) {
-		const format = "the scenario needs the HorizontalPodAutoscaler %s to act, and this cluster runs no autoscaler. Use kind"
-		return abort.Unsupported(format, object.GetName())
-	}
-	return err
-}
-
-// hasReconciled reports whether an autoscaler has conditions, which autoscaling/v1 keeps in an annotation.
-func hasReconciled(autoscaler *unstructured.Unstructured) bool {
-	conditions, _, _ := unstructured.NestedSlice(autoscaler.Object, "status", "conditions")
-	return len(conditions) > 0 || autoscaler.GetAnnotations()["autoscaling.alpha.kubernetes.io/conditions"] != ""
 }
 
 // awaitQuota waits until a ResourceQuota has the status that admission goes by.

@@ -81,6 +81,10 @@ type Session struct {
 	essentials workload.Essentials
 	// quotaHolder is the object that has the queue's quota.
 	quotaHolder *unstructured.Unstructured
+	// autoscaler and deadWebhook are nil unless a step has made them.
+	autoscaler, deadWebhook *unstructured.Unstructured
+	// followsRevisions says that the number of revisions is being recorded.
+	followsRevisions bool
 	// created holds the other objects that steps have created.
 	created map[scenario.ObjectName]*unstructured.Unstructured
 	// bystanders are those of them that must stay as they are.
@@ -182,6 +186,10 @@ func (s *Session) checkSupport() error {
 		return abort.Unsupported("the scenario restarts the controller, and Rollcall did not start this one")
 	case steps.FillsNode() && !config.OwnsNodes:
 		return abort.Unsupported("the scenario has to fill a node, and Rollcall does not change this cluster's nodes")
+	case steps.RejectsPods() && !config.OwnsNodes:
+		return abort.Unsupported("the scenario has pods rejected, and a controller with no backoff would fill this cluster with them")
+	case steps.HasStep(func(step scenario.Step) bool { return step.RefusePods }) && !config.OwnsNodes:
+		return abort.Unsupported("the scenario needs a webhook that is down, and Rollcall does not change this cluster's admission")
 	}
 	return nodes.Check(config.NodePool, s.workload.NodeNeeds())
 }
@@ -249,7 +257,8 @@ func (s *Session) End() Record {
 	if s.own != nil {
 		record.Log = s.own.Log
 	}
-	if s.driver.config.KeepFailed && failedOrErred(record.Timeline) {
+	// A workload whose pods are rejected may go on making them without end.
+	if s.driver.config.KeepFailed && failedOrErred(record.Timeline) && !s.workload.Scenario.RejectsPods() {
 		s.driver.janitor.Keep(s.namespace)
 		s.driver.janitor.Keep(s.second.Namespace)
 		s.nodes.Release(s.callerCtx, true)
@@ -300,13 +309,19 @@ func (s *Session) cleanUp(ctx context.Context) {
 	if s.appClient != nil {
 		s.appClient.Remove(ctx)
 	}
+	// These keep the control plane at work, so they go whatever the policy.
+	for _, object := range []*unstructured.Unstructured{s.autoscaler, s.deadWebhook} {
+		if object != nil && s.driver.config.OwnsNodes {
+			_ = s.deleteObject(ctx, object)
+		}
+	}
 	if s.second.Created {
 		s.driver.janitor.CleanUp(ctx, s.second)
 	}
 	finished := janitor.Case{
 		Namespace:  s.namespace,
 		Created:    s.namespaceUID != "",
-		MustRemove: s.nodes.Leased() || isCanary(s.workload.Scenario),
+		MustRemove: s.nodes.Leased() || isCanary(s.workload.Scenario) || s.workload.Scenario.RejectsPods(),
 	}
 	s.recorder.Read(func(state *recorder.State) { finished.HasClaims = len(state.Claims) > 0 })
 	// If these cannot be built, none was created.

@@ -71,7 +71,7 @@ func (s *stepper) Record(e stepapi.Entry) (err error) {
 	entry := &timeline.Step{
 		Text: s.step.String(), Last: s.last,
 		Expect: scenario.Expectation(e.Expect), Pod: e.Pod, Wait: timeline.Span(e.Wait),
-		Node: e.Node, Removes: e.Removes, Creates: e.Creates, Deletes: e.Deletes,
+		Node: e.Node, Removes: e.Removes, Creates: e.Creates, Deletes: e.Deletes, AdmitsPods: e.AdmitsPods,
 	}
 	if e.Quota != nil {
 		entry.Quota = new(s.workload.PodsIn(*e.Quota))
@@ -102,12 +102,13 @@ func (s *stepper) withoutClaims(uids []string) []string {
 	return uids
 }
 
-// changesReplicas reports whether the change adds or removes a node of a workload that has a pod on each.
+// changesReplicas reports whether the change gives a workload that has a pod on each node one more of those, or one fewer.
 func (s *stepper) changesReplicas(change *stepapi.NodeChange) bool {
 	if change == nil || !s.workload.Target.Workload.Pods.PerNode || s.wanted.Replicas == 0 {
 		return false
 	}
-	return change.Act == stepapi.Add || change.Act == stepapi.Remove
+	before := s.workload.Scenario.States()[s.index-1]
+	return before.Nodes != s.wanted.Nodes || len(before.ClosedNodes) != len(s.wanted.ClosedNodes)
 }
 
 func (s *stepper) Objects() (objects stepapi.Objects) {

@@ -17,7 +17,7 @@ var nodesPrelude string
 func (s *script) askToChangeNodes() {
 	var changes []string
 	if most := s.workload.NodeNeeds().Max; most > 0 {
-		changes = append(changes, fmt.Sprintf("It takes %s and overwrites their zone label. It may cordon, drain or delete "+
+		changes = append(changes, fmt.Sprintf("It takes %s and overwrites their zone label. It may taint, cordon, drain or delete "+
 			"them. A drain evicts everyone's pods, and deletes their emptyDir data.", plural.Of(most, "worker")))
 	}
 	if s.workload.Scenario.FillsNode() {
@@ -38,7 +38,7 @@ func (s *script) labelNodes() {
 	for zone := range pool.Zones {
 		zones = append(zones, app.Zone(zone))
 	}
-	s.Line("pool=%s\nzones='%s'\n%s", app.PoolLabel(s.workload.Namespace), strings.Join(zones, " "), nodesPrelude)
+	s.Line("pool=%s\nclosed_taint=%s\nzones='%s'\n%s", app.PoolLabel(s.workload.Namespace), app.ClosedTaint, strings.Join(zones, " "), nodesPrelude)
 	for node := range pool.Initial {
 		s.Command("add_node", zones[node%pool.Zones])
 	}

@@ -31,3 +31,10 @@ drain() {
 }
 stop_drain() { [ ! -e "$drains/$1" ] || { kill "$(cat "$drains/$1")" 2>/dev/null || true; rm "$drains/$1"; }; }
 drained() { for one in "$drains"/*; do ! kill -0 "$(cat "$one")" 2>/dev/null || return 1; done; }
+
+open_node() {
+  stop_drain "$1"
+  kubectl uncordon "$1"
+  kubectl label --overwrite node "$1" "$pool=true"
+  kubectl taint node "$1" "$closed_taint-" 2>/dev/null || true
+}

@@ -53,3 +53,9 @@ start() {
   background=$!
   trap 'kill $background 2>/dev/null || true; echo "Clean up with: kubectl delete namespace $namespace"' EXIT
 }
+
+# follow prints each change of some objects, until the script ends.
+follow() {
+  kubectl --namespace "$namespace" get --watch "$@" &
+  background="$background $!"
+}

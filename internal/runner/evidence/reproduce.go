@@ -153,7 +153,7 @@ func (s *script) Facts() stepapi.Facts {
 		Token: w.Token(s.state), PodsPerReplica: w.PodsIn(1),
 		Replicas: s.state.As(w.Target.Workload.Pods.Identity()).Replicas,
 		Quiet:    s.rules.Quiet.Duration(), Deadline: s.rules.Deadline.Duration(),
-		FirstOrdinal: w.Target.Workload.Pods.FirstOrdinal,
+		FirstOrdinal: w.Target.Workload.Pods.FirstOrdinal, Namespace: w.Namespace,
 	}
 	for _, part := range w.Target.Workload.Object.Items() {
 		placed := w.InNamespace(part)

@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,8 @@ import (
 const (
 	// PoolTaint keeps other pods off the nodes that are leased to cases.
 	PoolTaint = "rollcall.test/pool"
+	// ClosedTaint is the taint that a step can give a node, and that no case's pods tolerate.
+	ClosedTaint = "rollcall.test/closed"
 	// ZonalClass is the storage class whose volumes are bound to the zone in which they are first used.
 	ZonalClass = "rollcall-zonal"
 
@@ -27,6 +30,11 @@ func PoolsOf(node *corev1.Node) (namespaces []string) {
 		}
 	}
 	return namespaces
+}
+
+// Relabelled reports whether a step has changed the value of a node's pool label, which the case's pods select.
+func Relabelled(node *corev1.Node) bool {
+	return slices.ContainsFunc(PoolsOf(node), func(namespace string) bool { return node.Labels[PoolLabel(namespace)] != "true" })
 }
 
 // Zone names a zone by its number.

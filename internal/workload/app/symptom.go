@@ -47,6 +47,11 @@ func FitsNoNode() Symptom {
 	}}
 }
 
+// Rejected is the symptom of a pod that its kubelet has turned away, for this reason.
+func Rejected(reason string) Symptom {
+	return Symptom{Status: func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed && pod.Status.Reason == reason }}
+}
+
 // Exits is the symptom of a container whose latest exit had this code.
 func Exits(code int32) Symptom {
 	return Symptom{Status: func(pod *corev1.Pod) bool { return exited(pod.Status.ContainerStatuses, code) }}

@@ -29,6 +29,12 @@ const (
 	Command    Field = "container.command"
 	Env        Field = "container.env"
 
+	Annotations    Field = "pod.annotations"
+	Labels         Field = "pod.labels"
+	Volumes        Field = "pod.volumes"
+	VolumeMounts   Field = "container.volumeMounts"
+	ReadinessProbe Field = "container.readinessProbe"
+
 	NodeSelector Field = "pod.nodeSelector"
 	Tolerations  Field = "pod.tolerations"
 	Affinity     Field = "pod.affinity"

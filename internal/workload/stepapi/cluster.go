@@ -34,6 +34,12 @@ type Cluster interface {
 	// ApplyWorkload asks for the workload that the scenario wants after this step.
 	ApplyWorkload(context.Context) error
 	DeleteWorkload(context.Context) error
+	// Autoscale has a HorizontalPodAutoscaler give the workload the replicas that the scenario wants after this step.
+	Autoscale(context.Context) error
+	// RefusePods has admission refuse every new pod, or no longer. It waits until that is in force.
+	RefusePods(ctx context.Context, refuse bool) error
+	// FollowRevisions puts the number of the workload's revisions on the timeline, from now on.
+	FollowRevisions(context.Context) error
 	// Create, Update and Delete act on a plain object of any kind.
 	Create(ctx context.Context, object map[string]any) error
 	Update(ctx context.Context, fields map[string]any) error
@@ -63,6 +69,8 @@ const (
 	Add      NodeAct = "add"
 	Cordon   NodeAct = "cordon"
 	Drain    NodeAct = "drain"
+	Taint    NodeAct = "taint"
+	Relabel  NodeAct = "relabel"
 	Uncordon NodeAct = "uncordon"
 	Lose     NodeAct = "lose"
 	Restore  NodeAct = "restore"
@@ -107,6 +115,8 @@ type Entry struct {
 	// Quota is the queue's new quota, in replicas.
 	Quota *int
 	Node  *NodeChange
+	// AdmitsPods says that admission stops refusing pods.
+	AdmitsPods bool
 
 	// Expect is the scenario.Expectation that the case then waits for, with Pod or Wait if it takes one.
 	// For a step with a Condition, it only names the failure.

@@ -23,6 +23,7 @@ type Script interface {
 
 // Facts are what a script has to know of the target.
 type Facts struct {
+	Namespace string
 	// Workload has the workload's objects, each as KIND/NAME.
 	Workload []string
 	// Queue is named as kubectl takes it, and QuotaUsed is the path of what it has in use.

@@ -53,6 +53,10 @@ type Snapshot interface {
 	Replicas(match func(Pod) bool) int
 	// Sets returns how many times the workload has its replicas. It is 1 unless the target says otherwise.
 	Sets() int
+	// ConditionStatus returns that of the workload's condition of a type, or "" if it has none.
+	ConditionStatus(kind string) string
+	// Revisions returns how many the workload has, or 0 if they have not been counted.
+	Revisions() int
 }
 
 // Pod is a pod that exists.
@@ -60,5 +64,7 @@ type Pod struct {
 	Name, UID string
 	// Live says that it has not ended and is not being deleted, and Updated that it is on the latest revision.
 	Live, Updated, Scheduled, Ready bool
-	Claims                          []string
+	// Available says that it has been Ready for minReadySeconds. Only a Snapshot tells.
+	Available bool
+	Claims    []string
 }

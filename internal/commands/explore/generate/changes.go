@@ -56,27 +56,26 @@ func shrinkAndRegrow(d *draft) []scenario.Step {
 
 // settings lists a change as often as it should be drawn.
 var settings = []func(*draft, *scenario.Settings){
-	scale, scale, scale, scale, scale, partition, partition, partition,
-	func(d *draft, s *scenario.Settings) { s.MaxUnavailable = d.budget() },
-	func(d *draft, s *scenario.Settings) { s.MaxSurge = d.surge() },
-	func(d *draft, s *scenario.Settings) { s.MinReadySeconds = new(oneOf(d, 0, 4, 8)) },
-	func(d *draft, s *scenario.Settings) {
-		s.StartOrdinal = new(max(d.state().StartOrdinal+oneOf(d, -1, 1, 2), 0))
-	},
-	func(d *draft, s *scenario.Settings) { s.WhenScaled = new(oneOf(d, scenario.Retentions()...)) },
+	scale, scale, scale, scale, scale, partition, partition, partition, maxUnavailable, maxSurge, minReadySeconds, startOrdinal, whenScaled,
 }
 
-func scale(d *draft, s *scenario.Settings) { s.Replicas = new(d.random.IntN(5)) }
+// mostReplicas keeps a case cheap.
+const mostReplicas = 4
+
+func scale(d *draft, s *scenario.Settings)           { s.Replicas = new(d.random.IntN(mostReplicas + 1)) }
+func maxUnavailable(d *draft, s *scenario.Settings)  { s.MaxUnavailable = d.budget() }
+func maxSurge(d *draft, s *scenario.Settings)        { s.MaxSurge = d.surge() }
+func minReadySeconds(d *draft, s *scenario.Settings) { s.MinReadySeconds = new(oneOf(d, 0, 4, 8)) }
+func whenScaled(d *draft, s *scenario.Settings) {
+	s.WhenScaled = new(oneOf(d, scenario.Retentions()...))
+}
+
+func startOrdinal(d *draft, s *scenario.Settings) {
+	s.StartOrdinal = new(max(d.state().StartOrdinal+oneOf(d, -1, 1, 2), 0))
+}
 
 func partition(d *draft, s *scenario.Settings) {
 	s.Partition = new(d.random.IntN(d.state().Replicas + 2))
-}
-
-// partial holds the ways in which a revision can differ from the last in one field alone.
-// The annotation is not kubectl's own, since an operator may keep those through a rollback on purpose.
-var partial = []scenario.Object{
-	{"metadata": map[string]any{"annotations": map[string]any{"example.com/config-hash": "2"}}},
-	{"spec": map[string]any{"imagePullSecrets": []any{map[string]any{"name": "registry"}}}},
 }
 
 func (d *draft) template() scenario.Apply {
@@ -89,11 +88,18 @@ func (d *draft) template() scenario.Apply {
 	case draw < 11:
 		a.SameImage = true
 	case draw < 12:
-		// Pods show no other sign of such a revision, so a second one could not be told from the first.
-		if !d.Scenario.HasStep(func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Only != nil }) {
-			a.Only = oneOf(d, partial...)
-		}
+		return d.oneField()
 	}
+	return a
+}
+
+// oneField returns a revision that differs in one field, to a value that no other has had: pods show no other sign of it.
+func (d *draft) oneField() scenario.Apply {
+	a := d.next()
+	// The annotation is not kubectl's own, since an operator may keep those through a rollback on purpose.
+	a.Only = oneOf(d,
+		scenario.Object{"metadata": map[string]any{"annotations": map[string]any{"example.com/config-hash": a.Revision}}},
+		scenario.Object{"spec": map[string]any{"imagePullSecrets": []any{map[string]any{"name": "registry-" + a.Revision}}}})
 	return a
 }
 

@@ -86,15 +86,17 @@ func Draw(t *target.Target, mode scenario.Mode, nodes bool, random *rand.Rand) (
 	if nodes {
 		d.Scenario.Nodes = &scenario.Nodes{Count: oneOf(d, 2, MostNodes, MostNodes)}
 	}
-	if !d.open() {
+	drawn := d.maybeTopics()
+	if !d.open(drawn) {
 		return plan.Case{}, false
 	}
-	return d.finish()
+	return d.finish(drawn)
 }
 
 // Extend is Draw for a case that begins with the steps of another.
 func Extend(beginning plan.Case, random *rand.Rand) (plan.Case, bool) {
-	return (&draft{random: random, Case: beginning}).finish()
+	d := &draft{random: random, Case: beginning}
+	return d.finish(d.maybeTopics())
 }
 
 // draft is a case that is being drawn. It is fair so far.
@@ -129,8 +131,8 @@ func (d *draft) addOne(moves []move) bool {
 
 func (d *draft) room() int { return MaxSteps - len(d.Scenario.Steps) }
 
-// finish makes some changes, and then asks for a whole rollout.
-func (d *draft) finish() (plan.Case, bool) {
+// wander makes some changes, by their weights.
+func (d *draft) wander() {
 	// The repairs and the last expectation need some of the steps.
 	const reserve = 3
 	for changes := 1 + d.random.IntN(4); changes > 0 && d.room() > reserve; changes-- {
@@ -138,6 +140,19 @@ func (d *draft) finish() (plan.Case, bool) {
 		for waiting := d.chance(0.8); waiting && d.room() > reserve-1; waiting = d.chance(0.25) {
 			d.addOne(waits)
 		}
+	}
+}
+
+// finish makes some changes, and then asks for a whole rollout.
+func (d *draft) finish(drawn []topic) (plan.Case, bool) {
+	if len(drawn) > 0 {
+		d.follow(drawn)
+	} else {
+		d.wander()
+	}
+	// What a scale to zero has lost shows only once the pods are back.
+	if d.state().Replicas == 0 && d.room() > 1 && d.chance(0.7) {
+		d.add(takeBack(d))
 	}
 	if d.converge() && d.chance(0.4) {
 		d.addOne(endings)

@@ -98,7 +98,7 @@ func TestTheWholeVocabularyIsDrawn(t *testing.T) {
 	}
 	var wanted []string
 	for _, kind := range scenario.StepKinds() {
-		// The model cannot be sure of anything after a plain object has been deleted. The others come from a case's writes.
+		// The model cannot be sure of anything after a plain object has been deleted. The others are for `run --disturb`.
 		// An upgrade would cost a new cluster for each case.
 		swaps := strings.HasSuffix(kind.Key, "gradeController")
 		if !swaps && !slices.Contains([]string{"delete", "crashAfter", "failWrite", "holdWatch"}, kind.Key) {

@@ -17,24 +17,55 @@ var acts = []move{
 	{12, changeWorkload},
 	{8, takeBack},
 	{5, shrinkAndRegrow},
-	{1, onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeletePod: ordinal} })},
-	{0.4, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EvictPod: ordinal} })},
-	{0.6, onPod(func(ordinal *int) scenario.Step { return scenario.Step{EndPod: ordinal} })},
-	{1, onPod(func(ordinal *int) scenario.Step { return scenario.Step{HoldPod: ordinal} })},
+	{1, deletePod},
+	{0.4, evictPod},
+	{0.6, endPod},
+	{1, holdPod},
 	{12, onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeleteClaim: ordinal} })},
+	{8, unreadyPod},
 	{3, holdOneAndLoseAnother},
 	{1, release},
 	{3, cure},
 	{100, func(d *draft) []scenario.Step {
 		// Each further change would have the controller refused again, and back off for longer than any deadline allows for.
-		if !d.appliedUnderQuota() {
+		if !d.appliedWhileRefused() {
 			return nil
 		}
-		return liftPodQuota(d)
+		return endRefusal(d)
 	}},
-	{0.8, func(d *draft) []scenario.Step { return podQuota(d.random.IntN(d.state().Replicas + 1)) }},
-	{2, func(d *draft) []scenario.Step { return []scenario.Step{{SetQuota: new(d.random.IntN(5))}} }},
-	{0.3, func(*draft) []scenario.Step { return []scenario.Step{{RestartController: true}} }},
+	{0.6, limitPods},
+	{0.4, refusePods},
+	{0.5, autoscale},
+	{2, setQuota},
+	{0.3, restartController},
+}
+
+var (
+	deletePod  = onPod(func(ordinal *int) scenario.Step { return scenario.Step{DeletePod: ordinal} })
+	evictPod   = onPod(func(ordinal *int) scenario.Step { return scenario.Step{EvictPod: ordinal} })
+	endPod     = onPod(func(ordinal *int) scenario.Step { return scenario.Step{EndPod: ordinal} })
+	holdPod    = onPod(func(ordinal *int) scenario.Step { return scenario.Step{HoldPod: ordinal} })
+	unreadyPod = onPod(func(ordinal *int) scenario.Step { return scenario.Step{UnreadyPod: ordinal} })
+)
+
+func autoscale(d *draft) []scenario.Step {
+	return []scenario.Step{{Autoscale: new(1 + d.random.IntN(mostReplicas))}}
+}
+
+func restartController(*draft) []scenario.Step { return []scenario.Step{{RestartController: true}} }
+
+// bound holds the rest of the case to the floor that its budget implies, or to a revision for each change that can still fit.
+func bound(d *draft) []scenario.Step {
+	state, applies := d.state(), 0
+	if floor := state.Replicas - state.Budget(); floor > 0 && d.room() > 3 {
+		return []scenario.Step{{ExpectAlways: &scenario.Bounds{Available: &floor}}}
+	}
+	for _, step := range d.Scenario.Steps {
+		if step.Apply != nil || step.Autoscale != nil {
+			applies++
+		}
+	}
+	return []scenario.Step{{ExpectAlways: &scenario.Bounds{Revisions: new(applies + d.room()/3)}}}
 }
 
 // waits let the controller get to some point before the next act.
@@ -51,6 +82,7 @@ var waits = []move{
 	{3, midRollout},
 	{4, expectingPod(scenario.PodTakenDown)},
 	{1.5, expectingPod(scenario.PodReady)},
+	{0.3, bound},
 	{0.15, linger},
 	{1, func(d *draft) []scenario.Step {
 		if d.last().Expect != scenario.FaultVisible {
@@ -67,13 +99,15 @@ var waits = []move{
 // repairs each remove one reason why a rollout cannot finish.
 var repairs = []move{
 	{100, release},
-	{100, liftPodQuota},
+	{100, endRefusal},
 	{100, liftQueueQuota},
 	{100, mendNode},
 	{30, cure},
 	{5, addNode},
 	{10, func(d *draft) []scenario.Step {
-		if state := d.state(); state.Revision.Fault == "" || d.cured(state.Revision.Fault) {
+		fault := d.state().Revision.Fault
+		turnedUnready := d.Scenario.HasStep(func(step scenario.Step) bool { return step.UnreadyPod != nil })
+		if !turnedUnready && (fault == "" || d.cured(fault)) {
 			return nil
 		}
 		return apply(oneOf(d, d.next(), d.earlier()))
@@ -88,6 +122,7 @@ var repairs = []move{
 var endings = []move{
 	{3, expecting(scenario.StatusDone)},
 	{1, expecting(scenario.StatusReady)},
+	{1, bound},
 	{20, expecting(scenario.ClaimsRemoved)},
 	{6, expecting(scenario.QuotaBalanced)},
 	{1, func(*draft) []scenario.Step { return []scenario.Step{{DeleteWorkload: true}} }},

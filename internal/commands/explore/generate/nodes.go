@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -36,6 +37,8 @@ var nodeOptions = []option{
 var nodeActs = []move{
 	{8, onNode(func(ordinal *int) scenario.Step { return scenario.Step{DrainNode: ordinal} })},
 	{3, onNode(func(ordinal *int) scenario.Step { return scenario.Step{CordonNode: ordinal} })},
+	{2, onNode(func(ordinal *int) scenario.Step { return scenario.Step{TaintNode: ordinal} })},
+	{2, onNode(func(ordinal *int) scenario.Step { return scenario.Step{RelabelNode: ordinal} })},
 	{6, onNode(func(ordinal *int) scenario.Step { return scenario.Step{LoseNode: ordinal} })},
 	{1, onNode(func(ordinal *int) scenario.Step { return scenario.Step{DeleteNode: ordinal} })},
 	{30, drainAndUpdate},
@@ -77,10 +80,8 @@ func mendNode(d *draft) []scenario.Step {
 		switch step.NodeAct() {
 		case stepapi.Lose:
 			mend = []scenario.Step{{RestoreNode: step.LoseNode}}
-		case stepapi.Drain:
-			mend = []scenario.Step{{UncordonNode: step.DrainNode}}
-		case stepapi.Cordon:
-			mend = []scenario.Step{{UncordonNode: step.CordonNode}}
+		case stepapi.Drain, stepapi.Cordon, stepapi.Taint, stepapi.Relabel:
+			mend = []scenario.Step{{UncordonNode: cmp.Or(step.DrainNode, step.CordonNode, step.TaintNode, step.RelabelNode)}}
 		}
 		if mend != nil && new(*d).add(mend) {
 			return mend

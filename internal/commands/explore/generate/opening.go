@@ -17,14 +17,15 @@ type option struct {
 var options = []option{
 	// Each pod costs time, and most bugs need no more than three.
 	{0.8, func(d *draft, s *scenario.Scenario) { s.Workload.Replicas = new(oneOf(d, 1, 2, 2, 2, 2, 4)) }},
-	{0.3, func(_ *draft, s *scenario.Scenario) { s.Workload.Storage = new(true) }},
+	{0.3, withStorage},
 	{0.6, func(d *draft, s *scenario.Scenario) {
 		s.Workload.WhenScaled = new(oneOf(d, scenario.Retain, scenario.Delete, scenario.Delete))
 	}},
 	{0.15, func(_ *draft, s *scenario.Scenario) { s.Workload.BareStrategy = new(true) }},
 	{0.3, func(d *draft, s *scenario.Scenario) { s.Workload.MaxUnavailable = d.budget() }},
 	{0.25, func(d *draft, s *scenario.Scenario) { s.Workload.MaxSurge = d.surge() }},
-	{0.06, func(d *draft, s *scenario.Scenario) { s.Workload.Partition = new(oneOf(d, 1, 2)) }},
+	{0.12, withPartition},
+	{0.08, withProbe},
 	{0.25, func(d *draft, s *scenario.Scenario) { s.Workload.MinReadySeconds = new(oneOf(d, 3, 4)) }},
 	{0.12, func(d *draft, s *scenario.Scenario) { s.Workload.StartOrdinal = new(oneOf(d, 1, 9)) }},
 	{0.08, func(_ *draft, s *scenario.Scenario) { s.Workload.Sidecar = new(true) }},
@@ -42,12 +43,18 @@ func holdTo(invariant scenario.Invariant) func(*draft, *scenario.Scenario) {
 	return func(_ *draft, s *scenario.Scenario) { s.Invariants = append(s.Invariants, invariant) }
 }
 
-// open chooses the settings, and creates the workload.
-func (d *draft) open() bool {
+// open chooses the settings, first those that the topics need, and creates the workload.
+func (d *draft) open(drawn []topic) bool {
 	plain := apply(scenario.Apply{Revision: "v1"})
-	all := options
+	var all []option
+	for _, one := range drawn {
+		if one.needs != nil {
+			all = append(all, option{1, one.needs})
+		}
+	}
+	all = append(all, options...)
 	if d.Scenario.Nodes != nil {
-		all = slices.Concat(options, nodeOptions)
+		all = append(all, nodeOptions...)
 	}
 	for _, o := range all {
 		if with := With(d.Case, plain); d.chance(o.chance) {
@@ -55,6 +62,9 @@ func (d *draft) open() bool {
 				d.Case = With(with)
 			}
 		}
+	}
+	if len(drawn) > 0 {
+		return d.add(slices.Concat(plain, expect(scenario.Converged)))
 	}
 	if d.chance(0.15) {
 		d.add(oneOf(d, podQuota(d.random.IntN(3)), []scenario.Step{{SetQuota: new(d.random.IntN(3))}}))
@@ -83,10 +93,14 @@ func (d *draft) surge() *intstr.IntOrString { return new(intstr.Parse(oneOf(d, "
 
 // broken returns a revision with a fault, which may be limited to one of the workload's pods.
 func (d *draft) broken(name string, state scenario.State) scenario.Apply {
-	a := scenario.Apply{Revision: name, Fault: oneOf(d, scenario.Faults()...)}
 	if state.Replicas > 1 && d.chance(0.3) {
-		a.Fault = oneOf(d, slices.DeleteFunc(scenario.Faults(), func(fault scenario.Fault) bool { return !fault.PerPod() })...)
-		a.Ordinals = []int{state.StartOrdinal + d.random.IntN(state.Replicas)}
+		return d.brokenInOnePod(name, state)
 	}
-	return a
+	return scenario.Apply{Revision: name, Fault: oneOf(d, scenario.Faults()...)}
+}
+
+func (d *draft) brokenInOnePod(name string, state scenario.State) scenario.Apply {
+	faults := slices.DeleteFunc(scenario.Faults(), func(fault scenario.Fault) bool { return !fault.PerPod() })
+	ordinal := state.StartOrdinal + d.random.IntN(max(state.Replicas, 1))
+	return scenario.Apply{Revision: name, Fault: oneOf(d, faults...), Ordinals: []int{ordinal}}
 }

@@ -18,33 +18,60 @@ func podQuota(pods int) []scenario.Step {
 	return []scenario.Step{{Create: quota}}
 }
 
-func (d *draft) appliedUnderQuota() bool {
-	steps := d.Scenario.Steps
-	created := slices.IndexFunc(steps, func(step scenario.Step) bool { return step.Create.Name() == resourceQuota })
-	return created >= 0 && slices.ContainsFunc(steps[created:], func(step scenario.Step) bool { return step.Apply != nil })
+func limitPods(d *draft) []scenario.Step {
+	if d.refusal() >= 0 {
+		return nil
+	}
+	return podQuota(d.random.IntN(d.state().Replicas + 1))
 }
 
-// underQuota reports whether a quota of pods has been set, and not yet lifted.
-func (d *draft) underQuota() bool {
-	return d.Scenario.HasStep(func(step scenario.Step) bool { return step.Create.Name() == resourceQuota }) &&
-		!d.Scenario.HasStep(func(step scenario.Step) bool { return step.Update.Name() == resourceQuota })
+func refusePods(d *draft) []scenario.Step {
+	if d.refusal() >= 0 {
+		return nil
+	}
+	return []scenario.Step{{RefusePods: true}}
 }
 
-// whileRefused proposes the steps only while a quota may be refusing the controller's pods.
+// refusal returns the index of the step since which a quota or a webhook may be refusing pods, or -1.
+func (d *draft) refusal() int {
+	for i, step := range slices.Backward(d.Scenario.Steps) {
+		switch {
+		case step.RefusePods, step.Create.Name() == resourceQuota:
+			return i
+		case step.AdmitPods, step.Update.Name() == resourceQuota:
+			return -1
+		}
+	}
+	return -1
+}
+
+func (d *draft) appliedWhileRefused() bool {
+	since := d.refusal()
+	return since >= 0 && slices.ContainsFunc(d.Scenario.Steps[since:], func(step scenario.Step) bool { return step.Apply != nil })
+}
+
+// whileRefused proposes the steps only while the controller's pods may be refused.
 func whileRefused(steps func(*draft) []scenario.Step) func(*draft) []scenario.Step {
 	return func(d *draft) []scenario.Step {
-		if !d.underQuota() || d.last().Apply == nil {
+		if d.refusal() < 0 || d.last().Apply == nil {
 			return nil
 		}
 		return steps(d)
 	}
 }
 
-func liftPodQuota(d *draft) []scenario.Step {
-	if !d.underQuota() {
+func endRefusal(d *draft) []scenario.Step {
+	switch since := d.refusal(); {
+	case since < 0:
 		return nil
+	case d.Scenario.Steps[since].RefusePods:
+		return []scenario.Step{{AdmitPods: true}}
 	}
 	return []scenario.Step{{Update: podQuota(ample)[0].Create}}
+}
+
+func setQuota(d *draft) []scenario.Step {
+	return []scenario.Step{{SetQuota: new(d.random.IntN(mostReplicas + 1))}}
 }
 
 func liftQueueQuota(d *draft) []scenario.Step {

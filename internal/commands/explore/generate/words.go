@@ -16,6 +16,10 @@ func Words(s *scenario.Scenario) [][]string {
 		switch {
 		case step.Apply != nil:
 			words[i] = changes(states[:i], states[i])
+		case step.Autoscale != nil:
+			words[i] = append(changes(states[:i], states[i]), "an autoscaler")
+		case step.ExpectAlways != nil:
+			words[i] = []string{"expect always"}
 		case step.ExpectRollout != nil:
 			words[i] = []string{"expect rollout"}
 		default:

@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -55,9 +56,19 @@ func drop(from, to int) edit {
 }
 
 func undoes(later, earlier scenario.Step) bool {
-	return later.ReleasePod != nil && earlier.HoldPod != nil || later.Update != nil && later.Update.Name() == earlier.Create.Name() ||
-		later.SetQuota != nil && earlier.SetQuota != nil || later.RestoreNode != nil && earlier.LoseNode != nil ||
-		later.UncordonNode != nil && (earlier.CordonNode != nil || earlier.DrainNode != nil)
+	switch {
+	case later.ReleasePod != nil:
+		return earlier.HoldPod != nil
+	case later.Update != nil:
+		return later.Update.Name() == earlier.Create.Name()
+	case later.AdmitPods:
+		return earlier.RefusePods
+	case later.SetQuota != nil:
+		return earlier.SetQuota != nil
+	case later.RestoreNode != nil:
+		return earlier.LoseNode != nil
+	}
+	return later.UncordonNode != nil && cmp.Or(earlier.CordonNode, earlier.DrainNode, earlier.TaintNode, earlier.RelabelNode) != nil
 }
 
 func allEdits(s slots) []edit {
@@ -84,6 +95,12 @@ func allEdits(s slots) []edit {
 		switch ordinal := step.Ordinal(); {
 		case step.Apply != nil:
 			edits = append(edits, applyEdits(i, *step.Apply)...)
+		case step.Autoscale != nil:
+			edits = append(edits, edit{fmt.Sprint("just scale at ", i), func(s *scenario.Scenario) {
+				if !idle(s.Steps[i]) {
+					s.Steps[i] = scenario.Step{Apply: &scenario.Apply{Settings: scenario.Settings{Replicas: step.Autoscale}}}
+				}
+			}})
 		case step.EvictPod != nil, step.EndPod != nil:
 			edits = append(edits, edit{fmt.Sprint("just delete at ", i), func(s *scenario.Scenario) {
 				if !idle(s.Steps[i]) {
@@ -152,8 +169,8 @@ func renumber(s *scenario.Scenario, by int) {
 	for i := range s.Steps {
 		step := &s.Steps[i]
 		for _, ordinal := range []**int{
-			&step.DeletePod, &step.EvictPod, &step.EndPod, &step.HoldPod, &step.ReleasePod, &step.DeleteClaim,
-			&step.CordonNode, &step.UncordonNode, &step.DrainNode, &step.LoseNode, &step.RestoreNode, &step.DeleteNode,
+			&step.DeletePod, &step.EvictPod, &step.EndPod, &step.HoldPod, &step.ReleasePod, &step.DeleteClaim, &step.UnreadyPod,
+			&step.TaintNode, &step.RelabelNode, &step.CordonNode, &step.UncordonNode, &step.DrainNode, &step.LoseNode, &step.RestoreNode, &step.DeleteNode,
 		} {
 			move(ordinal)
 		}

@@ -1,5 +1,5 @@
-// Package nodes leases nodes for one case from the cluster's pool, and adds, cordons, drains, disconnects and
-// deletes them as its steps ask.
+// Package nodes leases nodes for one case from the cluster's pool, and adds, cordons, taints, relabels, drains,
+// disconnects and deletes them as its steps ask.
 package nodes
 
 import (
@@ -54,13 +54,18 @@ type Set struct {
 	joined int
 	// picked holds the node that a step last chose for each ordinal.
 	picked map[int]string
+	// closed holds the nodes that have been tainted or relabelled.
+	closed map[string]bool
 	// drains holds a function that stops each drain, by node.
 	drains map[string]func()
 }
 
 // NewSet returns a set with no nodes.
 func NewSet(client *apiclient.Client, r *recorder.Recorder, namespace string) *Set {
-	return &Set{client: client, recorder: r, namespace: namespace, picked: map[int]string{}, drains: map[string]func(){}}
+	return &Set{
+		client: client, recorder: r, namespace: namespace,
+		picked: map[int]string{}, closed: map[string]bool{}, drains: map[string]func(){},
+	}
 }
 
 // Leased reports whether the case has nodes of its own.
@@ -93,6 +98,10 @@ func (s *Set) Release(ctx context.Context, keep bool) {
 	if s.Leased() {
 		ctx, cancel := context.WithTimeout(ctx, s.client.Patience+time.Minute)
 		defer cancel()
+		// A provider may lend the same nodes again.
+		for name := range s.closed {
+			_ = s.editNode(ctx, name, s.undoClosing)
+		}
 		_ = s.lease.Release(ctx, keep)
 	}
 }
@@ -110,9 +119,17 @@ func (s *Set) Change(ctx context.Context, change stepapi.NodeChange, podsLeaveLo
 	switch change.Act {
 	case stepapi.Add:
 		return s.add(ctx, name)
-	case stepapi.Cordon, stepapi.Uncordon:
+	case stepapi.Cordon:
 		s.stopDrain(name)
-		return s.setCordon(ctx, name, change.Act == stepapi.Cordon)
+		return s.setCordon(ctx, name, true)
+	case stepapi.Taint, stepapi.Relabel:
+		return s.close(ctx, name, change.Act)
+	case stepapi.Uncordon:
+		s.stopDrain(name)
+		if err := s.open(ctx, name); err != nil {
+			return err
+		}
+		return s.setCordon(ctx, name, false)
 	case stepapi.Drain:
 		if err := s.setCordon(ctx, name, true); err != nil {
 			return err

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/rollcall/rollcall/framework/scenario"
 	"github.com/rollcall/rollcall/framework/timeline"
+	"github.com/rollcall/rollcall/internal/workload"
 )
 
 const claimsResource = "persistentvolumeclaims"
@@ -170,6 +172,7 @@ func (r *Recorder) observeWorkload(object *unstructured.Unstructured, heldBy []s
 		r.status = status
 		r.add(timeline.Entry{Workload: &status})
 	}
+	r.observeConditions(workload.Conditions(object))
 	select {
 	case <-r.paused:
 	default:
@@ -177,6 +180,20 @@ func (r *Recorder) observeWorkload(object *unstructured.Unstructured, heldBy []s
 	if status.Paused {
 		r.paused <- object
 	}
+}
+
+func (r *Recorder) observeConditions(conditions []timeline.Condition) {
+	for _, before := range r.conditions {
+		if !slices.ContainsFunc(conditions, func(c timeline.Condition) bool { return c.Type == before.Type }) {
+			r.add(timeline.Entry{Condition: &timeline.Condition{Type: before.Type}})
+		}
+	}
+	for _, condition := range conditions {
+		if !slices.Contains(r.conditions, condition) {
+			r.add(timeline.Entry{Condition: &condition})
+		}
+	}
+	r.conditions = conditions
 }
 
 // ObserveNode takes in the state of a node.

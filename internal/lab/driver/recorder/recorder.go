@@ -56,6 +56,7 @@ type Recorder struct {
 	// lastActivity is the ActiveTime at which a step last began, or a sound pod last changed.
 	lastActivity timeline.Time
 	status       timeline.Workload
+	conditions   []timeline.Condition
 	queue        timeline.Queue
 	// objects holds the latest state of all that exists, by kind and name.
 	objects map[string]runtime.Object
