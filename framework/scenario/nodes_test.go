@@ -82,5 +82,5 @@ func TestALaterStepMeansTheSameNodeWhileItsTroubleLasts(t *testing.T) {
 		s.StepAt(index).Reproduce(script)
 	}
 	picks := []string{"node=node-1", "node1=$node", "node=$node1"}
-	g.Expect(script.lines).To(HaveExactElements(picks[0], picks[1], picks[2], `drain "$node"`, picks[2], HaveSuffix(`uncordon "$node"`), picks[0], picks[1], picks[2], `kubectl cordon "$node"`))
+	g.Expect(script.lines).To(HaveExactElements(picks[0], picks[1], picks[2], `drain "$node"`, picks[2], `open_node "$node"`, picks[0], picks[1], picks[2], `kubectl cordon "$node"`))
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/rollcall/rollcall/framework/plan"
 	"github.com/rollcall/rollcall/framework/report"
 	"github.com/rollcall/rollcall/framework/scenario"
-	"github.com/rollcall/rollcall/internal/commands/explore/generate"
 )
 
 const (
