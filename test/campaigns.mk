@@ -30,7 +30,7 @@ disturb-defects: ## Show that four defects pass the catalogue and fail --disturb
 	$(call campaign,^Test(OnlyDisturb|TheSoundControllerPassesEveryDisturbance))
 
 explore-defects: ## Time how soon the explorer finds each defect and founding bug; takes SEEDS=
-	$(call campaign,^TestTheExplorerFinds(EachDefect|TheFoundingBugs)$$) -parallel 1
+	$(call campaign,^TestTheExplorerFinds(EachDefect|TheFoundingBugs|TheLostPartition)$$) -parallel 1
 
 explore-sound: ## Fail if the explorer finds anything in the sound controller; takes CASES=
 	$(call campaign,^TestTheExplorerFindsNothing) -parallel 2

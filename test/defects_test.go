@@ -97,6 +97,7 @@ var defects = []struct{ defect, scenario, mode, rule, words string }{
 	{"recreates-rejected-pods-at-once", "rejected-pods-back-off", "parallel", "no-hot-loop", "The kubelet rejected 20 pods"},
 	{"times-from-the-last-rollout", "progress-deadline-starts-anew", "parallel", "always", "The condition Progressing became False after the update"},
 	{"multiplies-revisions", "restart-keeps-revisions", "parallel", "always", "has 3 revisions"},
+	{"resets-replicas", "update-keeps-autoscaled-replicas", "parallel", "budget", "of 4 replicas out of service"},
 	{"ignores-missing-pods", "webhook-refuses-replacement", "parallel", "budget", "another pod was missing"},
 	{"changes-its-hash", "upgrade-at-rest", "parallel", "no-churn", "deleted web-2, which was already on the wanted revision"},
 	{"migrates-its-hash", "downgrade-at-rest", "parallel", "no-churn", "deleted web-1, which was already on the wanted revision"},
@@ -252,8 +253,9 @@ func TestEveryDefectIsCaught(t *testing.T) {
 			}
 			g.Expect(result).To(matchers.HaveVerdict(verdict))
 			g.Expect(result.Reason).To(ContainSubstring(want.words))
-			// A controller that has done harm may well miss the deadline too.
-			g.Expect(result.Findings).To(And(ContainElement(HaveField("Rule", want.rule)), HaveEach(HaveField("Rule", BeElementOf(want.rule, judge.Deadline)))))
+			// A controller that has done harm may well miss the deadline too, or leave the scenario's own bounds.
+			expected := BeElementOf(want.rule, judge.Deadline, string(scenario.Always))
+			g.Expect(result.Findings).To(And(ContainElement(HaveField("Rule", want.rule)), HaveEach(HaveField("Rule", expected))))
 		})
 	}
 }

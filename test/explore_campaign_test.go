@@ -133,6 +133,13 @@ func TestTheExplorerFindsTheFoundingBugs(t *testing.T) {
 	}
 }
 
+// It takes an update that a partition holds back, a scale to zero and a scale back, in that order.
+func TestTheExplorerFindsTheLostPartition(t *testing.T) {
+	timeToFind(t, 10*time.Minute, "partition/new/scaling", func(u *user) []string {
+		return []string{"--target", u.write("target.yaml", targetFile("name: stock\nextends: statefulset\nknownGaps: []\n"))}
+	}, func(found *scenario.Scenario) { t.Log(found.Steps) })
+}
+
 func TestTheExplorerFindsNothingInASoundController(t *testing.T) {
 	cases, err := strconv.Atoi(soundCaseCount)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())

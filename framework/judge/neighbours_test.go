@@ -65,10 +65,11 @@ func TestBoundsOnTheStatusAndOnRevisions(t *testing.T) {
 func TestAScaleDownKeepsTheLastWorkingPod(t *testing.T) {
 	broken := func() *story { return parallel(unnumbered, also(scenario.LastReadyPod)).breakTop() }
 	verdicts{
-		{"rather than a broken one", broken().set(replicas(1)).seen().remove("web-1", "web-0"), unsafe("last-ready-pod/outdated/update", "deleted web-0, the last available pod, in a scale-down that kept web-2")},
+		{"rather than a broken one", broken().set(replicas(1)).seen().remove("web-1", "web-0"), unsafe("last-ready-pod/outdated/update", "deleted web-0, the last available pod, in a scale-down after v2 had shown its fault")},
 		{"by removing the broken one", broken().set(replicas(1)).seen().remove("web-2", "web-1"), pass},
 		{"after which the budget decides", broken().set(replicas(1)).seen().remove("web-2", "web-1", "web-0"), pass},
-		{"unless it is to zero", broken().set(replicas(0)).seen().remove("web-1", "web-0"), pass},
+		{"unless a surge could try the revision", broken().set(replicas(1), maxSurge(1)).seen().remove("web-2", "web-1", "web-0"), unsafe("last-ready-pod/outdated/update", "deleted web-0")},
+		{"a scale to zero takes it", broken().set(replicas(0)).seen().remove("web-1", "web-0"), pass},
 		{"an update may take it", broken().to("v3", replicas(1)).seen().remove("web-1", "web-0"), pass},
 		{"and so may a new budget", broken().set(replicas(4), maxUnavailable(4)).seen().remove("web-1", "web-0"), pass},
 	}.check(t)
