@@ -10,8 +10,8 @@ campaign = go test -tags campaign -vet off -count 1 -timeout 24h -v -artifacts -
 calibrate: ## Show the founding bugs on the old releases, and not on the new
 	$(call campaign,^TestCalibration)
 
-bug-reports: ## Run the kubectl reproduction of each page in docs/bugs; takes TARGET= and needs kubectl
-	go test -tags campaign -vet off -count 1 -timeout 2h -v -parallel 4 -run '/$(TARGET)' ./test/bugs
+bug-reports: ## Run the kubectl reproduction of each page in docs/bugs; needs kubectl, and a container engine for cloudnative-pg; takes TARGET=
+	$(engine) go test -tags campaign -vet off -count 1 -timeout 2h -v -parallel 4 -run '/$(TARGET)' ./test/bugs
 
 parity: build ## Fail if kind and local disagree on a verdict; takes TARGET=, SCENARIO= and ARGS=
 	scripts/parity.sh $(selection) $(ARGS)

@@ -29,7 +29,7 @@ import (
 )
 
 // limit is how long one reproduction may take. That of a race tries many times.
-const limit = 5 * time.Minute
+const limit = 8 * time.Minute
 
 var (
 	targetFlag   = regexp.MustCompile("`rollcall run --target ([\\w.-]+)")
@@ -68,7 +68,12 @@ func pagesByTarget(g Gomega) map[string][]page {
 func TestEachReproductionShowsItsBug(t *testing.T) {
 	for target, pages := range pagesByTarget(NewWithT(t)) {
 		t.Run(target, func(t *testing.T) {
-			g, cluster := NewWithT(t), startCluster(t, target)
+			g := NewWithT(t)
+			cases, err := plan.Selection{Targets: []string{target}, Scenarios: []string{"rolling-update"}}.Cases()
+			g.Expect(err).NotTo(HaveOccurred())
+			cluster := startCluster(t, cases)
+			// A page for an operator that runs its own application leaves the image to its reader.
+			image := append(slices.Clone(cases[0].Target.Workload.Images), "")[0]
 			if slices.ContainsFunc(pages, func(one page) bool { return one.needsThreeNodes }) {
 				addTwoNodes(t, cluster)
 			}
@@ -77,18 +82,16 @@ func TestEachReproductionShowsItsBug(t *testing.T) {
 			for _, one := range pages {
 				t.Run(one.name, func(t *testing.T) {
 					t.Parallel()
-					one.reproduce(t, kubeconfig)
+					one.reproduce(t, kubeconfig, image)
 				})
 			}
 		})
 	}
 }
 
-// startCluster returns a cluster that runs the target's controller until the test ends.
-func startCluster(t *testing.T, target string) clusters.Provider {
+// startCluster returns a cluster that runs the cases' controller until the test ends.
+func startCluster(t *testing.T, cases []plan.Case) clusters.Provider {
 	g := NewWithT(t)
-	cases, err := plan.Selection{Targets: []string{target}, Scenarios: []string{"rolling-update"}}.Cases()
-	g.Expect(err).NotTo(HaveOccurred())
 	options := engine.Options{Cluster: "local"}
 	if cases[0].Target.NeedsRealPods() {
 		options.Cluster = "kind"
@@ -121,7 +124,7 @@ func addTwoNodes(t *testing.T, cluster clusters.Provider) {
 }
 
 // reproduce runs the page's commands in a namespace of their own.
-func (p page) reproduce(t *testing.T, shared string) {
+func (p page) reproduce(t *testing.T, shared, image string) {
 	g, dir := NewWithT(t), t.TempDir()
 	config, err := clientcmd.LoadFromFile(shared)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -134,7 +137,7 @@ func (p page) reproduce(t *testing.T, shared string) {
 	const prepare = "kubectl create namespace \"$0\"\nkubectl wait --for=create serviceaccount/default\n"
 	shell := exec.CommandContext(ctx, "sh", "-euc", prepare+p.script, p.name)
 	var output bytes.Buffer
-	shell.Dir, shell.Env = dir, append(os.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Dir(shared))
+	shell.Dir, shell.Env = dir, append(os.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Dir(shared), "IMAGE="+image)
 	shell.Stdout, shell.Stderr, shell.WaitDelay = &output, &output, time.Second
 	err = shell.Run()
 	t.Log(output.String())

@@ -25,6 +25,7 @@ type field struct {
 func fieldsOf(t *target.Target) []field {
 	integer, text, mapping := []string{"integer"}, []string{"string"}, []string{"object"}
 	paths, status := t.Workload.Paths, t.Workload.Status
+	// progressDeadlineSeconds is left out, since a target may inherit it from deployment for an API that lacks it. Its one scenario is then unsupported.
 	fields := []field{
 		{key: "replicas", path: paths.Replicas, types: integer},
 		{key: "image", path: paths.Image, types: text},

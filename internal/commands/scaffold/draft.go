@@ -55,6 +55,7 @@ func (a *api) draft() *draft {
 	p.MaxSurge = pick("maxSurge", rolling(own.named("integer", "maxSurge")))
 	p.Partition = pick("partition", rolling(own.named("integer", "partition")))
 	p.MinReadySeconds = pick("minReadySeconds", own.named("integer", "minReadySeconds"))
+	p.ProgressDeadlineSeconds = pick("progressDeadlineSeconds", own.named("integer", "progressDeadlineSeconds"))
 	p.StartOrdinal = pick("startOrdinal", own.named("integer", "ordinals.start"))
 	p.WhenScaled = pick("whenScaled", own.named("string", "whenScaled"))
 	if p.Claims = pick("claims", own.named("array", "volumeClaimTemplates")); p.Claims == "" {
