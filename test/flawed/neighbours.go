@@ -82,14 +82,13 @@ func (p *pass) noteFailedCreation(name string, err error) {
 }
 
 // spread has the scheduler count the replicas apart from the spares, so that each successor goes to the zone that its predecessor left.
-func (p *pass) spread(pod *corev1.Pod, index int) {
+func (p *pass) spread(pod *corev1.Pod) {
 	constraints := pod.Spec.TopologySpreadConstraints
 	switch {
 	case len(constraints) == 0:
 	case p.has("drops-the-spread") && p.changed():
 		pod.Spec.TopologySpreadConstraints, pod.Spec.NodeSelector[corev1.LabelTopologyZone] = nil, app.Zone(0)
-	case p.Spec.MaxSurge.String() != "0":
-		pod.Labels[spareKey] = fmt.Sprint(index >= int(*p.Spec.Replicas))
+	case p.maxSurge() > 0:
 		constraints[0].MatchLabelKeys = append(constraints[0].MatchLabelKeys, spareKey)
 	}
 }

@@ -18,7 +18,7 @@ func (p *pass) createMissing(ctx context.Context, places []*corev1.Pod) error {
 		if err := p.createClaims(ctx, index, pod); err != nil {
 			return err
 		}
-		if pod == nil && p.owesPod(p.name(index)) && !p.abandons(p.name(index)) {
+		if pod == nil && !p.waitsForSpare() && p.owesPod(p.name(index)) && !p.abandons(p.name(index)) {
 			if err := p.createPod(ctx, p.newPod(index)); err != nil {
 				p.noteFailedCreation(p.name(index), err)
 				// Retries in turn would be too few to show on a busy machine.
@@ -34,6 +34,14 @@ func (p *pass) createMissing(ctx context.Context, places []*corev1.Pod) error {
 		}
 	}
 	return nil
+}
+
+// waitsForSpare reports whether a spare that is stopping, after maxSurge was lowered, leaves no room for another pod.
+func (p *pass) waitsForSpare() bool {
+	running := slices.DeleteFunc(slices.Clone(p.pods), func(pod corev1.Pod) bool { return ended(&pod) })
+	stoppingSpare := func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil && pod.Labels[spareKey] == "true" }
+	full := len(running) >= int(*p.Spec.Replicas)+p.maxSurge()
+	return full && slices.ContainsFunc(running, stoppingSpare) && !p.has("ignores-terminating-pods")
 }
 
 func (p *pass) templateOf(index int) *corev1.PodTemplateSpec {
@@ -72,12 +80,12 @@ func (p *pass) newPod(index int) *corev1.Pod {
 		Annotations:     labels.Merge(template.Annotations, labels.Set{defectKey: p.object.GetAnnotations()[defectKey], replacementKey: fmt.Sprint(p.changed())}),
 		OwnerReferences: p.ownerReferences(),
 	}}
-	pod.Annotations[releaseKey] = release
+	pod.Annotations[releaseKey], pod.Labels[spareKey] = release, fmt.Sprint(index >= int(*p.Spec.Replicas))
 	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, p.Spec.ServiceName
 	if p.has("drops-template-labels") && p.changed() {
 		pod.Labels = labels.Set{revisionKey: p.revision(template)}
 	}
-	p.spread(pod, index)
+	p.spread(pod)
 	if p.has("makes-pods-with-a-short-grace") {
 		pod.Spec.TerminationGracePeriodSeconds = new(int64(1))
 	}

@@ -18,13 +18,18 @@ func (p *pass) recreates() bool {
 	return p.Spec.UpdateStrategy.Type == "Recreate" && !p.has("overlaps-revisions")
 }
 
+func (p *pass) maxSurge() int {
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(&p.Spec.MaxSurge, int(*p.Spec.Replicas), true)
+	return surge
+}
+
 // places has a place for each wanted pod, which is nil while the pod is missing. Spares are the surge, numbered after the replicas.
 func (p *pass) places() (replicas, spares []*corev1.Pod) {
 	for index := range int(*p.Spec.Replicas) {
 		replicas = append(replicas, p.at(index))
 	}
 	outdated := slices.ContainsFunc(replicas, p.outdated)
-	surge, _ := intstr.GetScaledValueFromIntOrPercent(&p.Spec.MaxSurge, len(replicas), true)
+	surge := p.maxSurge()
 	surging := false
 	for index := range surge {
 		surging = surging || p.at(len(replicas)+index) != nil
