@@ -23,4 +23,12 @@ workload:
 modes:
   parallel:
     set: {spec: {updateStrategy: {type: ReCreate}}}
-knownGaps: []
+knownGaps:
+  - scenario: rejected-pods-back-off
+    verdict: unsafe
+    signature: no-hot-loop/looping/any
+    reason: A CloneSet makes another pod at once for each that the kubelet rejects.
+  - scenario: scale-down-keeps-a-working-pod
+    verdict: unsafe
+    signature: last-ready-pod/outdated/update
+    reason: A scale-down takes the outdated pods first, even if only they are Ready.

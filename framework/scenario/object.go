@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -92,9 +91,9 @@ func (r simulation) write(object Object) model.Outlook {
 	spec, _ := object["spec"].(map[string]any)
 	hard, _, _ := unstructured.NestedFieldNoCopy(spec, "hard")
 	limits, _ := hard.(map[string]any)
-	pods, err := resource.ParseQuantity(fmt.Sprint(limits["pods"]))
-	if name.Kind != "ResourceQuota" || len(spec) != 1 || len(limits) != 1 || err != nil {
+	pods, limitsPods := object.roomForPods()
+	if name.Kind != "ResourceQuota" || len(spec) != 1 || len(limits) != 1 || !limitsPods {
 		return r.model.Meddle()
 	}
-	return r.model.Limit(name.String(), int(pods.Value()))
+	return r.model.Limit(name.String(), pods)
 }

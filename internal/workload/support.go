@@ -129,6 +129,9 @@ func (w *Workload) lacksForSteps() string {
 	if s.HasStep(autoscales) && w.Target.Workload.Object.IsList() {
 		return "An autoscaler scales one object, and the target's workload is several."
 	}
+	if object, lacks := s.LacksRoom(w.groupSize()); lacks {
+		return fmt.Sprintf("The scenario's %s has room for one pod to a replica, and here a replica is %d pods.", object, w.groupSize())
+	}
 	if index, err := s.Impossible(w.Target.Standard(w.Mode), w.Target.Workload.Pods.Identity()); err != nil {
 		return fmt.Sprintf("Step %d asks too much of the mode %s: %v.", index+1, w.Mode, err)
 	}

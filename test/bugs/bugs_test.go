@@ -81,7 +81,10 @@ func TestEachReproductionShowsItsBug(t *testing.T) {
 			g.Expect(provider.WriteKubeconfig(cluster.KubernetesRestConfig(), kubeconfig)).To(Succeed())
 			for _, one := range pages {
 				t.Run(one.name, func(t *testing.T) {
-					t.Parallel()
+					// A taint would sway the other pages' pods.
+					if !strings.Contains(one.script, "kubectl taint") {
+						t.Parallel()
+					}
 					one.reproduce(t, kubeconfig, image)
 				})
 			}
