@@ -103,7 +103,7 @@ func TestWhatNeedsATapIsRefusedWhereThereIsNone(t *testing.T) {
 	for words, args := range map[string]string{
 		`unknown disturbance "crush"`:     "run --disturb crush",
 		"would run in a pod":              "run --disturb crash --cluster kind --target kruise",
-		"no tap on an existing cluster":   "explore --disturb stale --target statefulset --kubeconfig kubeconfig",
+		"no tap on an existing cluster":   "run --disturb stale --target statefulset --kubeconfig kubeconfig",
 		"cannot go with --no-tap":         "run --rbac --no-tap",
 		"cannot go with --repeat":         "run --disturb crash --repeat 2",
 		"takes exactly one --target":      "explore",

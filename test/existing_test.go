@@ -66,7 +66,7 @@ func TestAnExistingClusterIsLeftAsItWas(t *testing.T) {
 	before, err := namespaces.List(ctx, metav1.ListOptions{})
 	u.Expect(err).NotTo(HaveOccurred())
 	run(0, "--target", "statefulset,statefulset-no-max-unavailable,kruise", "--mode", "parallel", "--storage-class", "standard", "--scenario",
-		"failing-init-container,secret-appears-later,quota-*,evicted-*,pending-*,recreated-*,last-pod-*,controller-restart")
+		"failing-init-container,secret-appears-later,quota-refuses-*,evicted-*,pending-*,recreated-*,last-pod-*,controller-restart")
 	for _, result := range u.report().Results {
 		wanted := judge.Pass
 		if result.Target != "statefulset" || result.Scenario == "controller-restart" || result.Scenario == "last-pod-does-not-fit" {
