@@ -159,5 +159,6 @@ func (v *view) nearlyLooped() bool {
 			rejected++
 		}
 	}
-	return 2*rejected >= v.rules.Tolerances.RejectedPods*max(v.allPods(), 1)
+	// A backoff that doubles from a second needs over a minute for a third of the limit.
+	return 3*rejected >= v.rules.Tolerances.RejectedPods*max(v.allPods(), 1)
 }

@@ -144,8 +144,8 @@ func TestPodsThatAKubeletRejects(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(tries(20, 0.1).pause(60).judge().Progress()).To(Equal(judge.Over))
 	// Other cases may be all that has kept a loop so short.
-	g.Expect(tries(10, 1).outcome()).To(And(HaveField("Verdict", judge.Pass), HaveField("Crowded", true)))
-	g.Expect(tries(9, 1).outcome().Crowded).To(BeFalse())
+	g.Expect(tries(7, 5).outcome()).To(And(HaveField("Verdict", judge.Pass), HaveField("Crowded", true)))
+	g.Expect(tries(6, 5).outcome().Crowded).To(BeFalse())
 }
 
 // closeNode0 has the scenario taint or relabel n0, which leaves a workload with a pod on each node two replicas.
