@@ -28,13 +28,33 @@ func TestAFloorOfAvailablePods(t *testing.T) {
 	}
 	verdicts{
 		{"lets the controller go down to it", floor(2).to("v2").seen().expectLast().roll(2, 1, 0), pass},
-		{"and no lower, whatever the budget", floor(2).to("v2").seen().remove("web-2", "web-1"), unsafe("always/outdated/update", "deleted web-1, which left 1 available")},
-		{"does not count a pod that was down already", floor(2).doom("web-0").remove("web-0").change("web-2", unready).to("v2").seen().remove("web-2"), pass},
+		{
+			"and no lower, whatever the budget",
+			floor(2).to("v2").seen().remove("web-2", "web-1"),
+			unsafe("always/outdated/update", "deleted web-1, which left 1 available"),
+		},
+		{
+			"does not count a pod that was down already",
+			floor(2).doom("web-0").remove("web-0").change("web-2", unready).to("v2").seen().remove("web-2"),
+			pass,
+		},
 		{"does not blame the controller for a step", floor(3).lose("web-0").start(0, "v1").expectLast(), pass},
-		{"holds in a scale-down", floor(2, unnumbered).set(replicas(1)).seen().remove("web-2", "web-1"), unsafe("always/updated/scaling", "at least 2")},
+		{
+			"holds in a scale-down",
+			floor(2, unnumbered).set(replicas(1)).seen().remove("web-2", "web-1"),
+			unsafe("always/updated/scaling", "at least 2"),
+		},
 		{"counts pods that have yet to be scaled away", floor(2).to("v2", replicas(1), maxUnavailable(1)).seen().remove("web-0"), pass},
-		{"ends at the next such step", floor(3).expectAlways(scenario.Bounds{Available: new(0)}).wait(1).to("v2").seen().expectLast().roll(2, 1, 0), pass},
-		{"is waited for", parallel(also(scenario.Always)).lose("web-0").expectAlways(scenario.Bounds{Available: new(3)}).timeOut(), stuck("within-bounds/no-pod/pod-loss", "has 2 available")},
+		{
+			"ends at the next such step",
+			floor(3).expectAlways(scenario.Bounds{Available: new(0)}).wait(1).to("v2").seen().expectLast().roll(2, 1, 0),
+			pass,
+		},
+		{
+			"is waited for",
+			parallel(also(scenario.Always)).lose("web-0").expectAlways(scenario.Bounds{Available: new(3)}).timeOut(),
+			stuck("within-bounds/no-pod/pod-loss", "has 2 available"),
+		},
 	}.check(t)
 }
 
@@ -47,9 +67,17 @@ func TestBoundsOnTheStatusAndOnRevisions(t *testing.T) {
 	}
 	verdicts{
 		{"a condition may have any status but the one ruled out", bound("Progressing!=False").condition("Progressing", "Unknown"), pass},
-		{"and not that one, however briefly", bound("Progressing!=False").condition("Progressing", "False").condition("Progressing", "True"), unsafe("always/no-pod/update", "Progressing became False (Why) after the update")},
+		{
+			"and not that one, however briefly",
+			bound("Progressing!=False").condition("Progressing", "False").condition("Progressing", "True"),
+			unsafe("always/no-pod/update", "Progressing became False (Why) after the update"),
+		},
 		{"another condition may", bound("Progressing!=False").condition("Available", "False"), pass},
-		{"a status that is asked for must not go", bound("Progressing=True").condition("Progressing", ""), unsafe("always/no-pod/update", "became absent")},
+		{
+			"a status that is asked for must not go",
+			bound("Progressing=True").condition("Progressing", ""),
+			unsafe("always/no-pod/update", "became absent"),
+		},
 		{"and is waited for", bound("Available=True").timeOut(), stuck("within-bounds/outdated/update", "has the condition Available as absent")},
 		{"revisions may reach their bound", counted().revisions(1).wait(1).revisions(2), pass},
 		{"and not pass it", counted().revisions(2).wait(1).revisions(3), unsafe("always/no-pod/creation", "has 3 revisions")},
@@ -65,10 +93,18 @@ func TestBoundsOnTheStatusAndOnRevisions(t *testing.T) {
 func TestAScaleDownKeepsTheLastWorkingPod(t *testing.T) {
 	broken := func() *story { return parallel(unnumbered, also(scenario.LastReadyPod)).breakTop() }
 	verdicts{
-		{"rather than a broken one", broken().set(replicas(1)).seen().remove("web-1", "web-0"), unsafe("last-ready-pod/outdated/update", "deleted web-0, the last available pod, in a scale-down after v2 had shown its fault")},
+		{
+			"rather than a broken one",
+			broken().set(replicas(1)).seen().remove("web-1", "web-0"),
+			unsafe("last-ready-pod/outdated/update", "deleted web-0, the last available pod, in a scale-down after v2 had shown its fault"),
+		},
 		{"by removing the broken one", broken().set(replicas(1)).seen().remove("web-2", "web-1"), pass},
 		{"after which the budget decides", broken().set(replicas(1)).seen().remove("web-2", "web-1", "web-0"), pass},
-		{"unless a surge could try the revision", broken().set(replicas(1), maxSurge(1)).seen().remove("web-2", "web-1", "web-0"), unsafe("last-ready-pod/outdated/update", "deleted web-0")},
+		{
+			"unless a surge could try the revision",
+			broken().set(replicas(1), maxSurge(1)).seen().remove("web-2", "web-1", "web-0"),
+			unsafe("last-ready-pod/outdated/update", "deleted web-0"),
+		},
 		{"a scale to zero takes it", broken().set(replicas(0)).seen().remove("web-1", "web-0"), pass},
 		{"an update may take it", broken().to("v3", replicas(1)).seen().remove("web-1", "web-0"), pass},
 		{"and so may a new budget", broken().set(replicas(4), maxUnavailable(4)).seen().remove("web-1", "web-0"), pass},
@@ -85,8 +121,16 @@ func TestDaemonsThatAreOnlyUnreadyGoInTurn(t *testing.T) {
 	verdicts{
 		{"one at a time", all(failsProbe).replace(2, "v2", on(2)).replace(1, "v2", on(1)), pass},
 		{"not two at once", all(failsProbe).remove("web-2", "web-1"), unsafe("running-budget/broken/update", "2 of 3 nodes with no running pod")},
-		{"though they could pass for restarts", all(failsProbe).to("v1").seen().to("v2").remove("web-2", "web-1"), unsafe("running-budget/broken/rollback", "2 of 3 nodes")},
-		{"nor before the successor runs", all(failsProbe).replace(2, "v2", on(2), starting).seen().remove("web-1"), unsafe("running-budget/broken/update", "deleted web-1")},
+		{
+			"though they could pass for restarts",
+			all(failsProbe).to("v1").seen().to("v2").remove("web-2", "web-1"),
+			unsafe("running-budget/broken/rollback", "2 of 3 nodes"),
+		},
+		{
+			"nor before the successor runs",
+			all(failsProbe).replace(2, "v2", on(2), starting).seen().remove("web-1"),
+			unsafe("running-budget/broken/update", "deleted web-1"),
+		},
 		{"unless the budget allows it", all(failsProbe, maxUnavailable(2)).remove("web-2", "web-1"), pass},
 		{"or each has a successor beside it", all(failsProbe, maxSurge(1)).surgeOn(2).surgeOn(1).remove("web-2", "web-1"), pass},
 		{"those that crash may all go", all(crashing).remove("web-2", "web-1", "web-0"), pass},
@@ -103,7 +147,11 @@ func TestAnUpdateKeepsTheSpread(t *testing.T) {
 	}
 	verdicts{
 		{"whichever zone each pod gets", rollTo(spread().to("v2").seen(), 1, 2, 0), pass},
-		{"and fails if one is left empty", rollTo(spread().to("v2").seen(), 0, 0, 1), unsafe("spread/no-pod/update", "the zones have [2 1 0] pods")},
+		{
+			"and fails if one is left empty",
+			rollTo(spread().to("v2").seen(), 0, 0, 1),
+			unsafe("spread/no-pod/update", "the zones have [2 1 0] pods"),
+		},
 		{"a skew of 1 is allowed", rollTo(spread().to("v2").seen(), 0, 1, 2).set(replicas(4)).start(3, "v2", on(0)), pass},
 		{"a node in trouble explains a skew", rollTo(spread().toNode0(stepapi.Cordon).to("v2").seen(), 1, 1, 2), pass},
 		{"and so does a scale-down", rollTo(spread().to("v2", replicas(2)).seen().remove("web-2"), 0, 0), pass},
@@ -117,9 +165,17 @@ func TestAPodThatHasTurnedUnready(t *testing.T) {
 	sick := func(name string) *story { return parallel().change(name, turnedUnready).seen() }
 	verdicts{
 		{"may be given another try", sick("web-0").replace(0, "v1").expectLast(), pass},
-		{"is no cause to replace the others", sick("web-0").replace(0, "v1").replace(1, "v1"), unsafe("no-churn/updated/creation", "deleted web-1")},
+		{
+			"is no cause to replace the others",
+			sick("web-0").replace(0, "v1").replace(1, "v1"),
+			unsafe("no-churn/updated/creation", "deleted web-1"),
+		},
 		{"uses the budget", sick("web-0").to("v2").seen().remove("web-2"), unsafe("budget/outdated/update", "while web-0 was down (NotReady)")},
-		{"is the controller's to update", sick("web-2").to("v2").expectLast().timeOut(), stuck("converged/broken/update", "web-2 has turned unready on v1")},
+		{
+			"is the controller's to update",
+			sick("web-2").to("v2").expectLast().timeOut(),
+			stuck("converged/broken/update", "web-2 has turned unready on v1"),
+		},
 	}.check(t)
 }
 
@@ -138,8 +194,17 @@ func TestPodsThatAKubeletRejects(t *testing.T) {
 		{"may be tried again", tries(19, 0.1), pass},
 		{"but not without a backoff", tries(20, 2), unsafe("no-hot-loop/looping/any", "rejected 20 pods in 38s (SysctlForbidden)")},
 		{"whatever their names", tries(20, 0.1, unnumbered), unsafe("no-hot-loop/looping/any", "rejected 20 pods")},
-		{"a steady pause is one", tries(40, 2.2), pass},
-		{"and leaves the controller at rest", tries(1, 1).settle().times(9, func(s *story, _ int) { s.wait(3).replace(0, "v2", rejected) }), pass},
+		{
+			"and are no cause to take a sound pod down",
+			parallel().to("v2").seen().replace(2, "v2", rejected).seen().remove("web-1"),
+			unsafe("budget/outdated/update", "deleted web-1"),
+		},
+		{"a steady pause is a backoff", tries(40, 2.2), pass},
+		{
+			"and leaves the controller at rest",
+			tries(1, 1).settle().times(9, func(s *story, _ int) { s.wait(3).replace(0, "v2", rejected) }),
+			pass,
+		},
 	}.check(t)
 	g := NewWithT(t)
 	g.Expect(tries(20, 0.1).pause(60).judge().Progress()).To(Equal(judge.Over))
@@ -166,12 +231,32 @@ func TestADaemonOnANodeThatHasBeenClosed(t *testing.T) {
 	verdicts{
 		{"may outstay a taint", updated(closed(stepapi.Taint)), pass},
 		{"or go, at no cost to the budget", updated(closed(stepapi.Taint).remove("web-0")), pass},
-		{"which still holds on the other nodes", closed(stepapi.Taint).to("v2").seen().remove("web-2", "web-1"), unsafe("budget/outdated/update", "2 of 2 replicas")},
-		{"and they must be updated", closed(stepapi.Taint).to("v2").expectLast().timeOut(), stuck("converged/outdated/update", "web-1 is still on v1")},
-		{"a successor that cannot start is in the way", updated(closed(stepapi.Taint)).startMember("new-0", 0, "v2", forNode0).timeOut(), stuck("converged/no-node/update", "new-0 fits on no node")},
-		{"must go once the selector misses its node", closed(stepapi.Relabel).expectLast().timeOut(), stuck("converged/surplus/node-change", "web-0 is one replica too many")},
+		{
+			"which still holds on the other nodes",
+			closed(stepapi.Taint).to("v2").seen().remove("web-2", "web-1"),
+			unsafe("budget/outdated/update", "2 of 2 replicas"),
+		},
+		{
+			"and they must be updated",
+			closed(stepapi.Taint).to("v2").expectLast().timeOut(),
+			stuck("converged/outdated/update", "web-1 is still on v1"),
+		},
+		{
+			"a successor that cannot start is in the way",
+			updated(closed(stepapi.Taint)).startMember("new-0", 0, "v2", forNode0).timeOut(),
+			stuck("converged/no-node/update", "new-0 fits on no node"),
+		},
+		{
+			"must go once the selector misses its node",
+			closed(stepapi.Relabel).expectLast().timeOut(),
+			stuck("converged/surplus/node-change", "web-0 is one replica too many"),
+		},
 		{"and may then", closed(stepapi.Relabel).expectLast().remove("web-0"), pass},
-		{"any other pod stays a replica", updated(onNodes().closeNode0(stepapi.Taint)).timeOut(), stuck("converged/outdated/update", "web-0 is still on v1")},
+		{
+			"any other pod stays a replica",
+			updated(onNodes().closeNode0(stepapi.Taint)).timeOut(),
+			stuck("converged/outdated/update", "web-0 is still on v1"),
+		},
 	}.check(t)
 }
 
